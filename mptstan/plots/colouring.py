@@ -11,14 +11,29 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from mptstan.errors import SpecificationError
-from mptstan.model import Floats
+from mptstan.model import Floats, Ints
+from mptstan.plots import reading
 from mptstan.plots.style import legend, plain, series
+from mptstan.results import Fit
 
 type Colour = str | Mapping[Any, Any] | pd.Series | None
 
 _MAX_GROUPS = 32
 # Viridis darkens steadily, so it survives grey. Its last yellow is faint on white.
 _NUMBERS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.92, 256)))
+
+
+def colour_values(fit: Fit, colour: Colour, rows: Ints) -> pd.Series | None:
+    """Return what colours these rows. Call it before a figure is opened, as it may refuse."""
+    if colour is None:
+        return None
+    by: pd.Series = reading.column(fit, colour).iloc[rows]
+    if by.dtype.kind not in "iuf" and by.nunique() > _MAX_GROUPS:
+        raise SpecificationError(
+            f"The colours would stand for {by.nunique()} groups. Readers tell {_MAX_GROUPS} apart "
+            "at most: use fewer, or a number."
+        )
+    return by
 
 
 def points(ax: Axes, x: Floats, y: Floats, size: float, by: pd.Series | None) -> None:
@@ -40,11 +55,6 @@ def points(ax: Axes, x: Floats, y: Floats, size: float, by: pd.Series | None) ->
         ax.figure.colorbar(dots, cax=ax.inset_axes((1.04, 0.1, 0.035, 0.8)), label=plain(title))
         return
     codes, levels = pd.factorize(by, sort=True)
-    if len(levels) > _MAX_GROUPS:
-        raise SpecificationError(
-            f"The colours would stand for {len(levels)} groups. Readers tell {_MAX_GROUPS} apart "
-            "at most: use fewer, or a number."
-        )
     entries: dict[str, Artist] = {}
     for k, level in enumerate(levels):
         # In a crowd shapes blur, so every other group is hollow as well.

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from mptstan.errors import SpecificationError
 from mptstan.plots import reading
-from mptstan.plots.colouring import Colour, points
+from mptstan.plots.colouring import Colour, colour_values, points
 from mptstan.plots.style import (
     COLOURS,
     GUIDE,
@@ -94,13 +94,13 @@ def people(
         bands.append([shown[order], y, lower[order], mean[order], upper[order]])
     row, y, lower, mean, upper = (np.concatenate(part) for part in zip(*bands, strict=True))
 
+    by = colour_values(fit, colour, row)
     n_rows = int(chosen.sum())
     named = len(names) == 1 and 0 < len(row) <= NAMED_UP_TO
     band = max(1.5, 0.17 * len(row)) if named else np.clip(4.2 / len(names), 0.42, 3.5)
     ax = axes(ax, (rows_size(names)[0], 0.8 + band * len(names)))
     pitch = 0.84 * 72 * band / n_rows
     segments(ax, [lower, upper], [y, y], color="0.72", linewidth=np.clip(0.6 * pitch, 0.25, 1.2))
-    by = None if colour is None else reading.column(fit, colour).iloc[row]
     points(ax, mean, y, min(marker_size(n_rows), max(2, 2.5 * pitch**0.5)), by)
     for k, name in enumerate(names):
         if f"median[{name}]" in reading.group_labels(fit):

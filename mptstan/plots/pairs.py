@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from mptstan.errors import SpecificationError, quoted
 from mptstan.model import Floats
 from mptstan.plots import reading
-from mptstan.plots.colouring import Colour, points
+from mptstan.plots.colouring import Colour, colour_values, points
 from mptstan.plots.densities import small_prior_posterior
 from mptstan.plots.style import GUIDE, axes, marker_size, plain, segments
 from mptstan.results import Fit
@@ -136,7 +136,7 @@ def _crosses(
     ax: Axes | None,
 ) -> Axes:
     """Draw the rows `shown`, whose `xs` and `ys` are (lower end, mean, upper end)."""
-    by = None if colour is None else reading.column(fit, colour).iloc[shown]
+    by = colour_values(fit, colour, shown)
     ids = reading.rows(fit).iloc[shown, 0].astype(str).to_numpy()
     marked = [mark] if isinstance(mark, str) else mark
     names = [reading.known(str(person), list(ids), "person") for person in marked]

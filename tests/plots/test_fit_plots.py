@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from scipy import stats
 
 from mptstan import MPTError, checks, fit_ml, plots
@@ -224,5 +225,7 @@ def test_a_fits_tree_shows_the_median_person(ax):
     ],
 )
 def test_a_figure_that_cannot_be_drawn_says_why(draw, message):
+    before = pyplot.get_fignums()
     with pytest.raises(MPTError, match=message):
         draw()
+    assert pyplot.get_fignums() == before
