@@ -90,7 +90,7 @@ def check_counts(name, counts):
         counts.to_frame()
         write_data(RECOGNITION, counts, path)
     except MPTError:
-        return  # Further columns may share a name with each other, or with a category.
+        return  # Further columns may share a name with a category.
     assert read_data(RECOGNITION, path).values.tolist() == counts.values.tolist()
 
 

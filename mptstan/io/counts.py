@@ -1,7 +1,7 @@
 """Counts, matched to a model's categories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -114,7 +114,13 @@ class Counts:
 
     def described(self, by: str | Sequence[str] = ()) -> tuple[pd.DataFrame, Ints]:
         """Return the two parts of `to_frame`."""
-        table, others = self.table, self.other_columns
+        table, others = self.table, set(self.other_columns)
+        # One by one, as columns that are not used may share a name.
+        alone = [
+            replace(table, frame=table.frame.iloc[:, [k]])
+            for k, name in enumerate(table.columns)
+            if name in others
+        ]
         keys = [table.column(name) for name in ([by] if isinstance(by, str) else by)]
         if self.trials is None and not keys:
             first, values = np.arange(len(table)), self.values
@@ -122,11 +128,14 @@ class Counts:
             keys = list(dict.fromkeys([table.id, *keys] if table.id else keys))
             group, first = table.groups([table.labels(name) for name in keys])
             values = self.pooled(group)
-            others = [
-                name for name in others if name in keys or _is_even(table, name, group, first)
+            alone = [
+                own
+                for own in alone
+                if own.columns[0] in keys or _is_even(own, own.columns[0], group, first)
             ]
-        columns = {name: _typed(table, table.column(name)).array[first] for name in others}
-        return pd.DataFrame(columns, index=range(len(first))), values
+        columns = {k: _typed(own, own.columns[0]).array[first] for k, own in enumerate(alone)}
+        frame = pd.DataFrame(columns, index=range(len(first)))
+        return frame.set_axis([own.columns[0] for own in alone], axis=1), values
 
     def __repr__(self) -> str:
         size = f"{len(self.table):,} rows, {self.values.sum():,} trials"
@@ -135,7 +144,7 @@ class Counts:
 
 
 def _is_even(table: Table, column: str, group: Ints, first: Ints) -> bool:
-    codes, _ = table.words(table.column(column))
+    codes, _ = table.words(column)
     return bool((codes == codes[first][group]).all())
 
 

@@ -10,8 +10,9 @@ from itertools import islice
 from mptstan.errors import DataError
 from mptstan.io.cells import Cells, cleaned
 from mptstan.io.grid import Grid
-from mptstan.io.header import HEAD_ROWS, find_start, start_notes
+from mptstan.io.header import HEAD_ROWS, find_start, named, start_notes
 from mptstan.io.size import check_size
+from mptstan.io.spelling import folded
 
 _WORD = re.compile(r"[^\W_]+")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -33,7 +34,8 @@ def read_delimited(
     sample = dict(islice(filled, HEAD_ROWS))
     if not sample:
         raise DataError(f"{source} is empty.")
-    separator = _separator(_likely_header(list(sample.values()), expected, bool(labels)))
+    top = list(sample.values())
+    separator = _separator(top[_likely_header(top, expected, bool(labels)) :], expected)
 
     # A title need not be valid CSV.
     rows = _rows(islice(lines(), max(sample)), 0, separator, source, strict=False)
@@ -50,10 +52,11 @@ def read_delimited(
     return replace(cells, notes=notes + cells.notes)
 
 
-def _likely_header(lines: list[str], expected: Collection[str], of_counts: bool) -> str:
+def _likely_header(lines: list[str], expected: Collection[str], of_counts: bool) -> int:
     """Choose the line to take the separator from: titles and free text have other marks too."""
+    last = len(lines) - 1
     if not any(map(_LETTER.search, lines)):
-        return lines[-1].replace("\t", " ")  # Bare numbers are aligned with tabs and blanks alike.
+        return last
     wanted = {word for name in expected for word in _WORD.findall(name.casefold())}
     words = [set(_WORD.findall(line[:_ENOUGH_OF_A_LINE].casefold())) for line in lines]
     has_number = [any(map(str.isdecimal, own)) for own in words]
@@ -62,16 +65,27 @@ def _likely_header(lines: list[str], expected: Collection[str], of_counts: bool)
         not own and below for own, below in zip(has_number, [*has_number[1:], False], strict=True)
     ]
     if of_counts and max(hits) < 2 and has_number[-1] and not (hits[0] and above_numbers[0]):
-        return lines[-1]
-    best = max(range(len(lines)), key=lambda k: (hits[k], above_numbers[k]))
-    return lines[best]
+        return last
+    return max(range(len(lines)), key=lambda k: (hits[k], above_numbers[k]))
 
 
-def _separator(line: str) -> str:
+def _separator(lines: list[str], expected: Collection[str]) -> str:
+    """Sniff the first line. A mark inside a name is no separator: the rows below lack it."""
+    line = lines[0].strip()[:_ENOUGH_OF_A_LINE]
+    if not _LETTER.search(line) and not re.search("[;,|]", line):
+        return " "  # Bare numbers are aligned with tabs and blanks alike.
+    wanted = set(map(folded, expected))
+
+    def support(mark: str) -> tuple[bool, int]:
+        in_rows = 2 * sum(mark in own for own in lines[1:]) >= len(lines) - 1
+        return in_rows, named([cell.strip('" ') for cell in line.split(mark)], wanted)
+
+    marks = {mark: support(mark) for mark in "\t;,|" if mark in line}
+    likely = [mark for mark in marks if marks[mark] == max(marks.values())]
     sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", ",", "|", " "]
+    sniffer.preferred = [*likely, " "]
     try:
-        return sniffer.sniff(line.strip()[:_ENOUGH_OF_A_LINE], "\t;,| ").delimiter
+        return sniffer.sniff(line, "".join(sniffer.preferred)).delimiter
     except csv.Error:
         return "\t"  # A single column has no separator.
 

@@ -195,3 +195,23 @@ def test_a_small_file_does_not_swell_to_a_huge_table(file):
     header = HEADER.strip() + "".join(f",c{k}" for k in range(500))
     with pytest.raises(MPTError, match="line 2 has 4 cells, but the header has 504"):
         read_data(MODEL, file(header + "\n" + BARE * 500))
+
+
+@pytest.mark.parametrize(
+    ("separator", "mark"), [(s, m) for s in ",;\t|" for m in ",;\t| " if s != m]
+)
+def test_another_separator_inside_a_name_or_a_cell_is_text(file, separator, mark):
+    name = f"age{mark}in{mark}years"
+    for cell in ["20", f"a{mark}b"]:
+        rows = [["id", name, "hit", "miss", "fa", "cr"], *(["p", cell, *v] for v in VALUES)]
+        counts = read_data(MODEL, file("\n".join(separator.join(map(str, x)) for x in rows)))
+        assert counts.values.tolist() == VALUES
+        assert counts.other_columns == ["id", name]
+    second = file(f"sex{separator}{name}\nf{separator}20\nm{separator}31\n", "people.csv")
+    joined = read_data(MODEL, np.array(VALUES), covariates=second, join="row")
+    assert joined.to_frame()[name].tolist() == [20, 31]
+
+
+def test_uncounted_columns_of_one_name_are_all_kept(file):
+    counts = read_data(MODEL, file("note,hit,miss,fa,cr,note\na,6,4,0,10,1\nb,1,0,3,7,2\n"))
+    assert counts.to_frame()["note"].to_numpy().tolist() == [["a", 1], ["b", 2]]
