@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, runtime_checkable
 
@@ -127,6 +127,11 @@ class Table:
         if usable and index.is_unique and index.nlevels == 1 and not index.hasnans:
             return index
         return pd.RangeIndex(1, len(self) + 1)
+
+    def take(self, rows: Ints) -> "Table":
+        """Return some of the rows, which keep their places for messages."""
+        origins = {name: replace(x, places=x.places[rows]) for name, x in self.origins.items()}
+        return replace(self, frame=self.frame.iloc[rows], origins=origins)
 
     def origin(self, column: str | None = None) -> Origin:
         own = Origin(self.path, self.unit if self.path else "row", self.frame.index, self.separator)
