@@ -51,26 +51,23 @@ def _digest(path: Path) -> bytes:
 
 def cache_key(program: str, tools: Toolchain, flags: Sequence[str] = OPTIMISED) -> str:
     """Hash all that shapes an executable. Comments do not, so they may tell of data and priors."""
-    local = tools.cmdstan / "make" / "local"
-    variables = tools.environment
     parts = [
         *without_comments(program).split("\n"),
         str(tools.cmdstan),  # Executables load its TBB library from there.
         tools.version,
-        local.read_text(errors="replace") if local.is_file() else "",
         *flags,
-        *(variables.get(name, "") for name in ["CXX", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"]),
-        _cpu(),
+        *tools.settings,
+        f"{platform.system()} {platform.machine()}",
+        "" if tools.is_portable else _instructions(),
     ]
     return hashlib.sha256("\0".join(filter(None, parts)).encode()).hexdigest()[:24]
 
 
-def _cpu() -> str:
-    """The instructions that this CPU has, which a user's flags may let the compiler use."""
+def _instructions() -> str:
     info = Path("/proc/cpuinfo")
     text = info.read_text() if info.exists() else ""
     flags = re.search(r"^(?:flags|Features)\s*:(.*)", text, re.MULTILINE)
-    return f"{platform.system()} {platform.machine()} {flags[1] if flags else ''}"
+    return flags[1] if flags else ""
 
 
 def _build(program: str, tools: Toolchain, flags: Sequence[str], entry: Path) -> None:

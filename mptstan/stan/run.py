@@ -50,7 +50,10 @@ class Round:
 def allowed_cores() -> int:
     """The cores that this process may use, which on a cluster are fewer than the node has."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    # Not every cluster binds a job to the cores that it has granted.
+    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
+    return min(cores, int(granted or cores))
 
 
 def cannot_run(error: OSError) -> SamplingError:
@@ -63,6 +66,22 @@ def cannot_run(error: OSError) -> SamplingError:
 def write_json(path: Path, values: Mapping[str, ArrayLike]) -> None:
     """Write variables in CmdStan's JSON format."""
     path.write_text(json.dumps({name: np.asarray(x).tolist() for name, x in values.items()}))
+
+
+def chain_arguments(folder: Path, chain: int, state: ChainState, round_: Round) -> list[str]:
+    """Write a chain's start, and return the executable's arguments for a run in `folder`."""
+    write_json(folder / f"start{chain}.json", state.values)
+    arguments = [
+        *(f"id={chain}", "random", f"seed={round_.seed}", "data", "file=data.json"),
+        *(f"init=start{chain}.json", "output", f"file=chain{chain}.csv"),
+        *(f"sig_figs={_DIGITS}", "refresh=20", "sample", f"num_warmup={round_.tune}"),
+        *(f"num_samples={round_.draws}", f"thin={round_.thin}", *_adaptation(round_)),
+        *("algorithm=hmc", f"stepsize={state.step_size!r}"),
+    ]
+    if state.variances is not None:
+        write_json(folder / f"metric{chain}.json", {"inv_metric": state.variances})
+        arguments.append(f"metric_file=metric{chain}.json")
+    return arguments
 
 
 class Sampler:
@@ -110,19 +129,7 @@ class Sampler:
                 process.kill()
 
     def _chain(self, chain: int, state: ChainState, round_: Round) -> tuple[Draws, ChainState]:
-        write_json(self._folder / f"start{chain}.json", state.values)
-        arguments = [
-            *(f"id={chain}", "random", f"seed={round_.seed}", "data", "file=data.json"),
-            *(f"init=start{chain}.json", "output", f"file=chain{chain}.csv"),
-            *(f"sig_figs={_DIGITS}", "refresh=20", "sample", f"num_warmup={round_.tune}"),
-            *(f"num_samples={round_.draws}", f"thin={round_.thin}", *_adaptation(round_)),
-            *("algorithm=hmc", f"stepsize={state.step_size!r}"),
-        ]
-        if state.variances is not None:
-            write_json(self._folder / f"metric{chain}.json", {"inv_metric": state.variances})
-            arguments.append(f"metric_file=metric{chain}.json")
-        self._execute(chain, arguments)
-
+        self._execute(chain, chain_arguments(self._folder, chain, state, round_))
         path = self._folder / f"chain{chain}.csv"
         output = read_output(path, math.ceil(round_.draws / round_.thin), self._skip)
         path.unlink()

@@ -24,6 +24,7 @@ OLDEST_VERSION = (2, 35)
 _CLANG = ["clangxx >=19,<24"] if platform.system() == "Linux" else []
 _SETTINGS = "\nPRECOMPILED_HEADERS = true\nCXXFLAGS_OPTIM = -fpch-instantiate-templates\nO = 2\n"
 _HEADER_RULE = "mptstan_header"
+_FOR_THIS_CPU = re.compile(r"^[^#\n]*(-m(arch|cpu)=native|-xHost)", re.MULTILINE)
 
 
 def cache_folder() -> Path:
@@ -83,6 +84,18 @@ class Toolchain:
             variables["CXX"] = str(compilers[0])
             variables["PATH"] = os.pathsep.join([str(tools), *os.get_exec_path()])
         return variables
+
+    @property
+    def settings(self) -> list[str]:
+        """The compiler and the flags that the user or the installation has chosen."""
+        local, variables = self.cmdstan / "make" / "local", self.environment
+        text = local.read_text(errors="replace") if local.is_file() else ""
+        return [text, *(variables.get(x, "") for x in ["CXX", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"])]
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether its executables also run on other CPUs of this architecture."""
+        return not any(map(_FOR_THIS_CPU.search, self.settings))
 
     def make(self, arguments: Sequence[str], scratch: Path, subject: str) -> None:
         """Run `make`, and end it with all its children if this process is interrupted."""

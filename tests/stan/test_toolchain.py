@@ -6,6 +6,7 @@ from mptstan.errors import SamplingError, ToolchainError
 from mptstan.stan.compile import cache_key
 from mptstan.stan.output import read_output
 from mptstan.stan.progress import Progress
+from mptstan.stan.run import allowed_cores
 from mptstan.stan.toolchain import Toolchain, toolchain
 
 
@@ -71,6 +72,22 @@ def test_the_key_follows_program_version_flags_and_cpu_but_not_comments(home, mo
         change()
         keys.append(cache_key("model {\n}", tools))
     assert len(set(keys)) == len(keys)
+
+
+def test_only_a_build_for_this_cpu_is_tied_to_it(home, monkeypatch):
+    tools = Toolchain(cmdstan_folder(home, "2.38.0"))
+    for settings, n_keys in [("# CXXFLAGS += -march=native", 1), ("CXXFLAGS += -march=native", 2)]:
+        (tools.cmdstan / "make" / "local").write_text(settings)
+        keys = set()
+        for instructions in ["sse2", "sse2 avx"]:
+            monkeypatch.setattr("mptstan.stan.compile._instructions", instructions.strip)
+            keys.add(cache_key("model {\n}", tools))
+        assert len(keys) == n_keys
+
+
+def test_a_job_uses_no_more_cores_than_slurm_has_granted(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert allowed_cores() == 1
 
 
 OUTPUT = "# comment\nlp__,x.1.1,x.2.1,x.1.2,x.2.2,y\n-1,1,2,3,4,5\n# adapted\n-2,6,7,8,9,10\n"
