@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mptstan import batch as batch
     from mptstan import checks as checks
     from mptstan import effects as effects
     from mptstan import evidence as evidence
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that each task pays only for its own imports.
 _SUBMODULES = [
+    "batch",
     "checks",
     "effects",
     "errors",

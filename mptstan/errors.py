@@ -1,6 +1,7 @@
 """Errors that a user can mend, and warnings that a user should read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -32,6 +33,10 @@ class SamplingError(MPTError):
     """A chain stopped before it had finished."""
 
 
+class ClusterError(MPTError):
+    """Slurm or an executor cannot be reached, or refuses the work."""
+
+
 class MPTWarning(UserWarning):
     """Base of every warning of this package."""
 
@@ -42,6 +47,16 @@ class IdentifiabilityWarning(MPTWarning):
 
 class ConvergenceWarning(MPTWarning):
     """A fit missed the convergence criteria."""
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Put `place` before the message of an error that a user can mend."""
+    try:
+        yield
+    except MPTError as error:
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def quoted(names: Iterable[object]) -> str:

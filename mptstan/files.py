@@ -50,16 +50,28 @@ def decoded(content: bytes, path: PathLike) -> str:
     return text
 
 
+def replace_text(path: PathLike, text: str) -> None:
+    """Replace a file in one step."""
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def draft_prefix(target: Path) -> str:
+    """How the name of the folder begins that a killed `atomic` leaves beside `target`."""
+    return f".partial-{target.name[:40]}"
+
+
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
     target = Path(path)
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=draft_prefix(target)) as folder:
             draft = Path(folder, target.name)
             yield draft
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
+            for file in draft.iterdir() if draft.is_dir() else [draft]:
+                with file.open("rb") as written:
+                    os.fsync(written.fileno())
             draft.replace(target)
     except OSError as error:
         raise FileError(f"{path} cannot be written: {error.strerror or error}.") from None

@@ -1,7 +1,10 @@
 """Standard models by name. Printing one shows its equations and its citation."""
 
+import os
 from collections.abc import Callable
 
+from mptstan.errors import FileError, suggestion
+from mptstan.files import PathLike
 from mptstan.model import Model
 
 
@@ -245,3 +248,17 @@ BY_NAME: dict[str, Callable[[], Model]] = {
     ]
 }
 """The built-in models under the names that the command line takes."""
+
+
+def read_or_built_in(source: PathLike, folder: PathLike = "") -> Model:
+    """Read a model's file, whose path starts from `folder`, or else take the built-in model."""
+    name = os.fspath(source).casefold().replace("-", "_")
+    path = os.path.join(folder, source)  # noqa: PTH118
+    if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
+        return Model.read(path)
+    if name in BY_NAME:
+        return BY_NAME[name]()
+    raise FileError(
+        f"{path} is neither a file nor a built-in model.{suggestion(name, BY_NAME)}\n"
+        f"  The built-in models are {', '.join(BY_NAME)}."
+    )

@@ -10,14 +10,15 @@ from typing import Annotated
 
 import typer
 
+from mptstan.cli.batch import batch
 from mptstan.cli.check import check
 from mptstan.cli.common import BAD_INPUT, FAILED
 from mptstan.cli.convert import convert
-from mptstan.cli.fit import fit, setup, stan
+from mptstan.cli.fit import fit, import_, setup, stan
 from mptstan.cli.ml import ml
 from mptstan.cli.power import power
 from mptstan.cli.report import report
-from mptstan.errors import MPTError, SamplingError, ToolchainError
+from mptstan.errors import ClusterError, MPTError, SamplingError, ToolchainError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -34,6 +35,8 @@ app.command()(stan)
 app.command()(check)
 app.command()(convert)
 app.command()(setup)
+app.command("import")(import_)
+app.add_typer(batch, name="batch")
 
 
 def _show_version(wanted: bool) -> None:
@@ -71,6 +74,7 @@ def main() -> None:
         app(prog_name="mptstan")
     except MPTError as error:
         print(error, file=sys.stderr)
-        sys.exit(FAILED if isinstance(error, ToolchainError | SamplingError) else BAD_INPUT)
+        not_the_input = ToolchainError | SamplingError | ClusterError
+        sys.exit(FAILED if isinstance(error, not_the_input) else BAD_INPUT)
     finally:
         gc.freeze()  # Spares the collection at exit.

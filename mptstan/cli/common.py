@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from mptstan.errors import FileError, suggestion
+from mptstan.errors import FileError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from mptstan.io import Counts
     from mptstan.io.options import Layout, Sources
@@ -101,20 +102,9 @@ def load_data(
 
 def load_model(source: str, restrictions: Iterable[str] | None = None) -> "Model":
     """Read a model's file, or else take the built-in model of that name, and restrict it."""
-    from mptstan.model import Model
-    from mptstan.models import BY_NAME
+    from mptstan.models import read_or_built_in
 
-    name = source.casefold().replace("-", "_")
-    if os.path.exists(source) and not os.path.isdir(source):  # noqa: PTH110, PTH112
-        model = Model.read(source)
-    elif name in BY_NAME:
-        model = BY_NAME[name]()
-    else:
-        raise FileError(
-            f"{source} is neither a file nor a built-in model.{suggestion(name, BY_NAME)}\n"
-            f"  The built-in models are {', '.join(BY_NAME)}."
-        )
-    return model.restrict(*restrictions or [])
+    return read_or_built_in(source).restrict(*restrictions or [])
 
 
 def prepare_folder(folder: Path, names: Collection[str], overwrite: bool) -> None:
@@ -132,16 +122,22 @@ def prepare_folder(folder: Path, names: Collection[str], overwrite: bool) -> Non
         )
 
 
-def write_text(text: str, path: Path) -> None:
-    """Replace a file in one step."""
-    from mptstan.files import atomic
-
-    with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8")
-
-
 def write_csv(table: "pd.DataFrame", path: Path) -> None:
     """Write a table with its index. A quote goes before text that a spreadsheet would run."""
+    from mptstan.files import replace_text
     from mptstan.io.writing import csv_text
 
-    write_text(csv_text(table.reset_index(allow_duplicates=True)), path)
+    replace_text(path, csv_text(table.reset_index(allow_duplicates=True)))
+
+
+def write_plot(draw: Callable[["Axes"], object], path: Path) -> None:
+    """Write a figure, in the format that the suffix names."""
+    from mptstan.files import atomic
+    from mptstan.plots.style import Sheet
+
+    figure = Sheet(layout="constrained")
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise FileError(f"{path}: the name of a figure ends in .png, .pdf or .svg.")
+    draw(figure.subplots())
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=200)

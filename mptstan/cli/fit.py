@@ -2,10 +2,11 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from mptstan.cli import families
 from mptstan.cli.common import (
@@ -22,7 +23,10 @@ from mptstan.cli.common import (
     with_data_options,
 )
 from mptstan.cli.results import claimed, write_results
-from mptstan.errors import ConvergenceWarning
+from mptstan.errors import ConvergenceWarning, SpecificationError
+
+if TYPE_CHECKING:
+    from mptstan.results import Fit
 
 Id = Annotated[str | None, Option(help="The column that names the people. Default: one per row.")]
 
@@ -58,6 +62,9 @@ def fit(
         Option("--tree-as-data/--compile", help="Default: only large jobs compile their tree."),
     ] = None,
     stan: Annotated[Path | None, Option(help="An edited Stan program to run instead.")] = None,
+    export: Annotated[
+        Path | None, Option(help="Do not sample: write a folder for a cluster without Python.")
+    ] = None,
 ) -> None:
     """Sample the posterior and print its summary.
 
@@ -80,23 +87,37 @@ def fit(
         condition=condition,
     )
     counts = load_data(trees, data, reading, id=id)
+    asked = {"seed": seed, "draws": draws, "tune": tune, "target_accept": target_accept}
+    settings: dict[str, Any] = {name: x for name, x in asked.items() if x is not None}
+    settings |= {"id": id, "thin": thin, "chains": chains}
+    if export is None:
+        settings |= {"cores": cores, "tree_as_data": tree_as_data, "stan_code": stan}
+        _finish(lambda: sample(trees, counts, chosen, **settings), out, overwrite)
+    if out or cores or tree_as_data or stan:
+        raise SpecificationError(
+            "--out, --cores, --tree-as-data and --stan do not go with --export."
+        )
+    from mptstan import batch
+
+    batch.export(trees, counts, export, chosen, **settings)
+    print(f'Run job.sh in {export}, and then "mptstan import" on that folder.', file=sys.stderr)
+
+
+def import_(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="What fit --export has written.")],
+    out: Annotated[Path | None, Option(help="A folder for the results. Default: none.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Read the chains of an exported fit, and go on as fit does."""
+    from mptstan.batch import read_export
+
+    _finish(lambda: read_export(folder), out, overwrite)
+
+
+def _finish(make: "Callable[[], Fit]", out: Path | None, overwrite: bool) -> NoReturn:
     with claimed(out, overwrite), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The summary ends with it.
-        result = sample(
-            trees,
-            counts,
-            chosen,
-            id=id,
-            seed=seed,
-            draws=draws,
-            tune=tune,
-            thin=thin,
-            chains=chains,
-            cores=cores,
-            target_accept=target_accept,
-            tree_as_data=tree_as_data,
-            stan_code=stan,
-        )
+        result = make()
         try:
             if out is not None:
                 write_results(result, out)

@@ -13,6 +13,7 @@ from mptstan.cli.common import (
     load_model,
     prepare_folder,
     write_csv,
+    write_plot,
 )
 from mptstan.errors import SpecificationError
 
@@ -135,12 +136,5 @@ def _single(option: str, lists: dict[str, list[float]]) -> dict[str, float]:
 
 
 def _write(result: "Power | PopulationPower", out: Path) -> None:
-    from matplotlib.figure import Figure
-
-    from mptstan.files import atomic
-
     write_csv(result.table, out / "power.csv")
-    figure = Figure(figsize=(6.4, 4), layout="constrained")
-    result.plot(figure.subplots())
-    with atomic(out / "power.png") as draft:
-        figure.savefig(draft, format="png", dpi=200)
+    write_plot(result.plot, out / "power.png")

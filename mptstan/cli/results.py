@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mptstan.cli.common import prepare_folder, write_csv, write_text
+from mptstan.cli.common import prepare_folder, write_csv
 from mptstan.errors import FileError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _write_files(fit: "Fit", folder: Path) -> Path:
     fit.save(folder / "fit.nc")
     write_csv(fit.summary(), folder / "summary.csv")
     write_csv(fit.people(), folder / "people.csv")
-    write_text(fit.stan_code, folder / "model.stan")
+    (folder / "model.stan").write_text(fit.stan_code, encoding="utf-8")
     if isinstance(fit, MixtureFit):
         write_csv(fit.membership(), folder / "membership.csv")
     return folder

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 
 from mptstan.errors import ConvergenceWarning, SpecificationError
 from mptstan.results import Fit
+from mptstan.results.record import EDITED_NOTE
 
 
 def checked(fit: object, tolerance: object, seed: object) -> int:
@@ -13,7 +14,7 @@ def checked(fit: object, tolerance: object, seed: object) -> int:
         raise SpecificationError(
             f"This needs a Bayesian fit, as sample() returns, not a {type(fit).__name__}."
         )
-    if any(note.startswith("The program was given by the user") for note in fit.notes):
+    if EDITED_NOTE in fit.notes:
         raise SpecificationError(
             "The fit ran an edited Stan program, whose priors and likelihood are not known here."
         )

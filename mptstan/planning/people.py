@@ -19,6 +19,7 @@ MAX_TRIALS = 10**9
 
 type Trials = ArrayLike | Mapping[str, ArrayLike]
 type Groups = Sequence[Sequence[str]]
+type Slopes = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,27 @@ class Population:
     sigma: float | Mapping[str, float]
     correlation: float | Mapping[tuple[str, str], float] = 0.0
 
-    def draw(self, model: Model, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-        """Return the free parameters of random people: (*shape, parameters)."""
-        from scipy.special import ndtr, ndtri
+    def draw(
+        self,
+        model: Model,
+        shape: tuple[int, ...],
+        rng: np.random.Generator,
+        shift: Floats | float = 0.0,
+    ) -> Floats:
+        """Return random people's parameters (*shape, free), with `shift` added to their traits."""
+        from scipy.special import ndtr
+
+        mu, sigma, root = self.traits(model)
+        normal = rng.standard_normal((*shape, len(mu))) @ root
+        varying = ndtr(mu + sigma * normal + shift)
+        return np.where((sigma > 0) | (shift != 0), varying, one_point(model, self.mean))
+
+    def traits(self, model: Model) -> tuple[Floats, Floats, Floats]:
+        """Return the probit traits' means and SDs, and the square root of their correlations."""
+        from scipy.special import ndtri
 
         mean, sigma = one_point(model, self.mean), self._sigmas(model)
-        normal = rng.standard_normal((*shape, len(mean))) @ self._root(model)
-        varying = ndtr(ndtri(mean) * np.sqrt(1 + sigma**2) + sigma * normal)
-        return np.where(sigma > 0, varying, mean)
+        return ndtri(mean) * np.sqrt(1 + sigma**2), sigma, self._root(model)
 
     def _sigmas(self, model: Model) -> Floats:
         given: Any = self.sigma
@@ -98,6 +112,7 @@ def simulate(
     *,
     people: int = 1,
     groups: Groups | None = None,
+    slopes: Slopes | None = None,
     seed: settings.Seed = None,
 ) -> pd.DataFrame:
     """Simulate a table of counts, with a row for each person.
@@ -115,6 +130,9 @@ def simulate(
         The number of people, in each group if there are groups.
     groups
         For a design between people, the trees of each group. By default everyone has all trees.
+    slopes
+        Such as `{"a": {"age": 0.3}}`: people get a column `age` of z-scores, and the probit of `a`
+        rises by 0.3 with each SD. `truth` is then that of people with average covariates.
     seed
         Makes the table repeatable.
     """
@@ -122,14 +140,47 @@ def simulate(
     rng = settings.generator(seed)
     in_group = group_trees(model, groups)
     totals = np.repeat(one_design(model, trials) * in_group, settings.whole("people", people, 1), 0)
-    theta = true_values(model, truth, len(totals), rng)
     index = pd.RangeIndex(1, len(totals) + 1, name="participant")
+    if slopes:
+        truth = as_population(truth)
+        covariates, shift = _covariates(model, slopes, index, rng)
+        theta = truth.draw(model, (len(index),), rng, shift)
+    else:
+        theta = true_values(model, truth, len(index), rng)
     table = pd.DataFrame(model.evaluator.simulate(theta, totals, rng), index, model.categories)
+    if slopes:
+        table = covariates.join(table)
     if groups is not None:
         table.insert(0, "group", np.repeat(np.arange(1, len(in_group) + 1), people))
     if isinstance(truth, Population):
         table = table.join(pd.DataFrame(theta, index, model.parameters).add_prefix("true_"))
     return table
+
+
+def as_population(truth: Truth) -> Population:
+    return truth if isinstance(truth, Population) else Population(truth, 0.0)
+
+
+def _covariates(
+    model: Model, slopes: Slopes, index: pd.Index, rng: np.random.Generator
+) -> tuple[pd.DataFrame, Floats]:
+    """Return independent z-scores, and what they add to each person's traits."""
+    lists = slopes.values() if isinstance(slopes, Mapping) else [None]
+    numbers = [x for own in lists for x in (own.values() if isinstance(own, Mapping) else [None])]
+    if not all(isinstance(x, Real) and np.isfinite(float(x)) for x in numbers):
+        raise SpecificationError('slopes are given like {"a": {"age": 0.3}}.')
+    names = list(dict.fromkeys(name for own in slopes.values() for name in own))
+    taken = {index.name, "group", *model.categories, *(f"true_{p}" for p in model.parameters)}
+    if len(index) < 2 or taken.intersection(names):
+        raise SpecificationError("Covariates need several people, and names of their own.")
+    weights = np.zeros((len(names), len(model.parameters)))
+    for parameter, own in slopes.items():
+        if any(parameter in pair for pair in model.orders):
+            raise SpecificationError(f'"{parameter}" is in an order, which a slope could break.')
+        weights[:, _place(model, parameter)] = [own.get(name, 0) for name in names]
+    drawn = pd.DataFrame(rng.standard_normal((len(index), len(names))), index, names)
+    scores = (drawn - drawn.mean()) / drawn.std()
+    return scores, scores.to_numpy() @ weights
 
 
 def true_values(model: Model, truth: Truth, n: int, rng: np.random.Generator) -> Floats:

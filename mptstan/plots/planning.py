@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from mptstan.plots.style import COLOURS, GUIDE, axes, plain, series
 
 
-def power_curves(table: pd.DataFrame, alpha: float, ax: Axes | None = None) -> Axes:
+def power_curves(table: pd.DataFrame, alpha: float | None, ax: Axes | None = None) -> Axes:
     """Draw a table's `power`, with its Monte Carlo intervals. The index ends with the trials."""
     ax = axes(ax)
     for number, (label, x, rows) in enumerate(_curves(table, ax)):
@@ -21,7 +21,8 @@ def power_curves(table: pd.DataFrame, alpha: float, ax: Axes | None = None) -> A
         ax.errorbar(
             x, power, errors, label=label, elinewidth=0.8, linestyle=joined, **series(number)
         )
-    ax.axhline(alpha, **GUIDE)
+    if alpha is not None:
+        ax.axhline(alpha, **GUIDE)
     ax.set(ylabel="Power", ylim=(0, 1.02))
     if table.index.nlevels > 1:
         ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

@@ -121,9 +121,13 @@ class Fit(Methods):
         A row of `summary()`, such as `mean[a]`, has the axes (chain, draw). A parameter's name
         stands for each person's value, and adds an axis of people.
         """
-        values = self._evaluate(_text(expression))
+        values = self.values(expression)
         dims = self._posterior["theta"].dims[: values.ndim]
         return xr.DataArray(values, {d: self._posterior[d] for d in dims}, dims, expression)
+
+    def values(self, expression: str) -> Floats:
+        """Return `draws` as a plain array."""
+        return self._evaluate(_text(expression))
 
     def variable(self, name: str) -> Floats:
         """Return the draws of one of the Stan program's variables: (chain, draw, ...)."""

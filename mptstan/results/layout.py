@@ -75,8 +75,8 @@ def build_groups(
             place | {"category": np.array(counts.columns, dtype=object)},
         ),
         "sampled": xr.Dataset(own, sample),
-        "rows": _dataset(rows),
-        "table": _dataset(table),
+        "rows": dataset(rows),
+        "table": dataset(table),
     }
     if units:
         groups["constant_data"] = xr.Dataset(
@@ -93,7 +93,7 @@ def row_labels(rows: pd.DataFrame) -> np.ndarray:
     return labels.to_numpy(dtype=object)
 
 
-def _dataset(frame: pd.DataFrame) -> xr.Dataset:
+def dataset(frame: pd.DataFrame) -> xr.Dataset:
     """Columns go by number, as NetCDF does not take every name."""
     variables: dict[str, tuple[str, np.ndarray, dict[str, object]]] = {}
     for k, (name, values) in enumerate(frame.items()):
@@ -104,7 +104,7 @@ def _dataset(frame: pd.DataFrame) -> xr.Dataset:
 
 
 def frame(group: xr.Dataset) -> pd.DataFrame:
-    """Undo `_dataset`."""
+    """Undo `dataset`."""
     columns: dict[str, np.ndarray | pd.Categorical] = {}
     for k in range(sum(str(name).startswith("column_") for name in group)):
         column, levels = group[f"column_{k}"], group.get(f"levels_{k}")

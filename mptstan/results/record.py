@@ -10,6 +10,8 @@ from mptstan.priors import Prior
 if TYPE_CHECKING:
     from mptstan.families import Family
 
+EDITED_NOTE = "The program was given by the user, and may not use the priors listed."
+
 
 @dataclass(frozen=True)
 class Record:

@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 import secrets
-import tempfile
 import warnings
-from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-import xarray as xr
-
 from mptstan.errors import ConvergenceWarning, IdentifiabilityWarning
 from mptstan.families import Family, Hierarchical
-from mptstan.families.job import Job
-from mptstan.families.posterior import posterior
-from mptstan.families.rows import summing
 from mptstan.files import read_text
 from mptstan.io import TableLike
 from mptstan.model import Model
 from mptstan.results import Fit, HierarchicalFit
-from mptstan.results.layout import build_groups
-from mptstan.results.record import Record
-from mptstan.sampling.programs import prepare
-from mptstan.sampling.rescue import keeping
-from mptstan.sampling.schedule import Request, run_until_finished
+from mptstan.sampling.prepared import Prepared, fault_note
+from mptstan.sampling.schedule import Request
 from mptstan.stan.compile import OPTIMISED, executable
-from mptstan.stan.output import Draws
 from mptstan.stan.progress import progress_bar
-from mptstan.stan.run import ChainState, Round, Sampler, allowed_cores, cannot_run
 from mptstan.stan.toolchain import toolchain
 
 if TYPE_CHECKING:
@@ -90,99 +75,16 @@ def sample(
         An edited program to run instead, as text or as a `pathlib.Path`.
     """
     request = Request(chains, draws, tune, thin, cores, seed, target_accept)
-    job = prepare(model, counts, family, id)
-    notes = [*(note for own in job.models.values() for note in own.notes), *job.rows.notes]
-    for note in _unidentified(job):
+    edited = read_text(stan_code) if isinstance(stan_code, Path) else stan_code
+    prepared = Prepared.of(model, counts, family, id, tree_as_data, edited)
+    for note in prepared.unidentified:
         warnings.warn(note, IdentifiabilityWarning, stacklevel=2)
-        notes.append(note)
-    if stan_code is None:
-        readable = job.program(as_data=False)
-        as_data = not job.worth_compiling if tree_as_data is None else tree_as_data
-        sampled = job.program(as_data=True) if as_data else readable
-    else:
-        readable = sampled = read_text(stan_code) if isinstance(stan_code, Path) else stan_code
-        notes.append("The program was given by the user, and may not use the priors listed.")
     seed = secrets.randbelow(2**31) if request.seed is None else request.seed
-    rng = np.random.default_rng(seed)
-    faults: list[str] = []
-
     with progress_bar(progress) as bar:
         tools = toolchain(bar)
-        program = executable(sampled, tools, bar, OPTIMISED if stan_code is None else ())
-        versions = {"mptstan": version("mptstan"), "cmdstan": tools.version}
-
-        def result(found: Draws, total: Round, fault: str | None) -> F:
-            if fault:
-                notes.append(f"These draws are from before a fault that ended sampling. {fault}")
-                faults.append(notes[-1])
-            settings = {"chains": request.chains} | asdict(total)
-            del settings["seed"], settings["keep_metric"]
-            record = Record(
-                model,
-                family,
-                id,
-                seed,
-                settings,
-                job.priors,
-                readable,
-                sampled,
-                versions,
-                (*notes,),
-            )
-            with keeping(found):
-                made = family.fit_type(_groups(job, model, found, rng), record)
-                made.diagnostics  # noqa: B018  The last step that can fail.
-            return made
-
-        # An edited program may have other parameters than those that we can start.
-        warm = stan_code is None
-        states = [job.start(rng) if warm else ChainState({}) for _ in range(request.chains)]
-        first = request.first_round(job.work, warm_start=warm, scaled=job.scaled_in_advance)
-        try:
-            with tempfile.TemporaryDirectory(prefix="mptstan-") as folder:
-                sampler = Sampler(
-                    program,
-                    job.data(),
-                    Path(folder),
-                    cores=request.cores or allowed_cores(),
-                    progress=bar,
-                    skip=job.unreported,
-                )
-                fit = run_until_finished(
-                    sampler, states, request, first, job.size, rng, bar, result
-                )
-        except OSError as error:
-            raise cannot_run(error) from None
+        program = executable(prepared.sampled, tools, bar, OPTIMISED if edited is None else ())
+        fit, fault = prepared.run(program, tools.version, request, seed, bar)
     if not fit.converged:
-        warnings.warn(
-            "\n  ".join([str(fit.diagnostics), *faults]), ConvergenceWarning, stacklevel=2
-        )
+        lines = [str(fit.diagnostics), *([fault_note(fault)] if fault else [])]
+        warnings.warn("\n  ".join(lines), ConvergenceWarning, stacklevel=2)
     return fit
-
-
-def _unidentified(job: Job) -> list[str]:
-    notes = []
-    for population in job.populations[: 1 if job.classes else None]:
-        c = population.component
-        trials = c.model.evaluator.totals(c.counts).sum(axis=0)
-        found = c.model.identifiability(np.array(c.model.trees)[trials > 0].tolist())
-        if not found.identified:
-            where = f'Component "{c.name}": ' if c.suffix and not job.classes else ""
-            empty = "" if trials.all() else " Only the trees that have trials count."
-            notes.append(f"{where}{found}{empty} The priors decide what the data cannot.")
-    return notes
-
-
-def _groups(
-    job: Job, model: Model, draws: Draws, rng: np.random.Generator
-) -> dict[str, xr.Dataset]:
-    reported, sampled = posterior(job, draws, rng)
-    counts = summing(job.rows.reported)(job.rows.counts.astype(float)).astype(np.int64)
-    return build_groups(
-        reported,
-        sampled,
-        pd.DataFrame(counts, columns=model.categories),
-        job.rows.labels,
-        job.rows.data,
-        [unit for population in job.populations for unit in population.effect_units],
-    )

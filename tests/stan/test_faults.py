@@ -112,7 +112,7 @@ def test_draws_are_kept_when_they_cannot_be_summarised(cache, monkeypatch):
     def failing(*_):
         raise MemoryError
 
-    monkeypatch.setattr("mptstan.sampling.fitting.posterior", failing)
+    monkeypatch.setattr("mptstan.sampling.prepared.posterior", failing)
     with pytest.raises(MemoryError, match=r"kept in .*draws\.npz"):
         sample(COIN, TOSSES, Individual(), seed=1)
     with np.load(next(cache.glob("*/draws.npz"))) as draws:
