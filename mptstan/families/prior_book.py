@@ -30,6 +30,8 @@ type Key = tuple[str, ...]
 
 def checked_priors(priors: Mapping[str, Prior | str] | None) -> dict[str, Prior]:
     """Spell keys in one way, and refuse a prior of the wrong kind."""
+    if not isinstance(priors or {}, Mapping):
+        raise SpecificationError(f'priors go by name, like {{"mu": "Normal(0, 1)"}}, not {priors}.')
     checked: dict[str, Prior] = {}
     for text, given in (priors or {}).items():
         prior = Prior.parse(given) if isinstance(given, str) else given

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -47,7 +47,8 @@ class Request:
             object.__setattr__(self, field.name, None if value is None else int(value))
         if self.draws is not None and self.draws < 4 * self.thin:
             raise SpecificationError(f"thin={self.thin} leaves fewer than 4 of {self.draws} draws.")
-        if self.target_accept is not None and not 0 < self.target_accept < 1:
+        target = self.target_accept
+        if target is not None and not (isinstance(target, Real) and 0 < float(target) < 1):
             raise SpecificationError(
                 f"target_accept must lie between 0 and 1, not {self.target_accept}."
             )
