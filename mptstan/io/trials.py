@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mptstan.errors import DataError, suggestion
+from mptstan.io.cells import UNNAMED
 from mptstan.io.problems import Problems, some
 from mptstan.io.size import check_size
 from mptstan.io.spelling import folded
@@ -18,6 +19,8 @@ CATEGORY_NAMES = ("cat", "category", "response", "resp", "answer")
 TREE_NAME = "tree"
 _COUNT_NAMES = {"n", "count", "counts", "freq", "frequency"}
 _SAMPLE_ROWS = 2000
+_SHARED_BEYOND_CHANCE = 0.1
+"""The share of rows that repeat a cell of the design. A few trials do so by a tie."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,28 +112,64 @@ def category_column(model: Model, table: Table) -> str | None:
 
 
 def refuse_long_counts(table: Table, category: str) -> None:
-    """Rows with a frequency each must not pass for single trials."""
-    head = Table(table.frame.iloc[:_SAMPLE_ROWS].loc[:, ~table.frame.columns.duplicated()])
-    codes = {name: head.words(name)[0] for name in head.columns}
+    """Rows with frequencies must not pass for single trials."""
+    if not (found := _frequencies(table, category)):
+        return
+    question = (
+        f'are {some(found)} frequencies of each row\'s "{category}"? If so, give each category a '
+        "column, and each person or condition a row; or name one of them"
+        if found[1:]
+        else f'is "{found[0]}" the frequency of each row\'s "{category}"? If so, name it'
+    )
+    raise DataError(
+        f"{table.source}: {question} with count= or --count. If each row is one trial, say so "
+        f'with category="{category}" or --category.'
+    )
 
-    def distinct(names: Sequence[str]) -> bool:
-        rows = np.column_stack([np.zeros(len(head)), *(codes[name] for name in names)])
-        return not pd.DataFrame(rows).duplicated().any()
 
-    numbers = {name: head.numbers(name)[0] for name in codes if name != category}
-    fractions = [name for name, x in numbers.items() if (x % 1 > 0).any()]
-    for name, values in numbers.items():
-        if name == table.likely_id or not (values % 1 == 0).all():
+def _frequencies(table: Table, category: str) -> list[str]:
+    """Find columns of counts. They have each category once in each cell of the design."""
+    frame = table.frame.loc[:, ~table.frame.columns.duplicated()]
+    id = table.likely_id
+    # Sample whole people, as the rows may be sorted by category.
+    order = np.argsort(pd.factorize(frame[id])[0], kind="stable") if id else np.arange(len(frame))
+    head = Table(frame.iloc[order[:_SAMPLE_ROWS]])
+    codes = pd.DataFrame({name: head.words(name)[0] for name in head.columns})
+
+    def repeats(names: Sequence[str]) -> float:
+        return float(codes.duplicated(names).mean()) if names else 1 - 1 / len(head)
+
+    factors, numeric, whole = [], [], []
+    for name in head.columns:
+        if name == category or (name == f"{UNNAMED} 1" and not repeats([name])):
             continue
-        # Long counts have each category once in each cell of the design, and trials do not.
-        design = [x for x in numbers if x != name and x not in fractions]
-        once_each = distinct([*design, category]) and not distinct(design)
-        if folded(name) in _COUNT_NAMES or (once_each and folded(name) != "rt"):
-            raise DataError(
-                f'{table.source}: is "{name}" the frequency of each row\'s "{category}"? If so, '
-                "name it with count= or --count. If each row is one trial, say so with "
-                f'category="{category}" or --category.'
-            )
+        values, absent, _ = head.numbers(name)
+        if name == id or absent.all() or np.isnan(values[~absent]).mean() > 0.5:
+            factors.append(name)
+        else:
+            numeric.append(name)
+            whole += [name] * (not (values[np.isfinite(values)] % 1).any())
+    if named := [name for name in whole if folded(name) in _COUNT_NAMES]:
+        return named[:1]
+    if len(head) > 1 and not repeats([category]):  # Counts with a row for each category.
+        return [name for name in numeric if folded(name) != "rt"]
+    if not repeats(factors):
+        return []
+    counts = [name for name in whole if folded(name) != "rt"]
+    # Numbers may code the design too: those before the counts, or else all but one column.
+    for k in range(len(counts)):
+        design = [*factors, *counts[:k]]
+        if (shared := repeats(design)) < _SHARED_BEYOND_CHANCE:
+            break
+        if not repeats([*design, category]):
+            if varying := [name for name in counts[k:] if repeats([*design, name]) < shared]:
+                return varying
+            break
+    for name in counts:
+        design = [*factors, *(other for other in whole if other != name)]
+        if repeats(design) >= _SHARED_BEYOND_CHANCE and not repeats([*design, category]):
+            return [name]
+    return []
 
 
 def label_words(table: Table, column: str) -> tuple[Ints, list[str]]:

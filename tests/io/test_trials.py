@@ -74,6 +74,36 @@ def test_long_counts_never_pass_for_trials(name):
     assert read_data(MODEL, long, count=name).values.tolist() == BY_PERSON
 
 
+WIDE = pd.DataFrame({"response": TRIALS.response.unique(), "pre": [9, 1, 2, 8], "post": range(4)})
+LONG = pd.concat([WIDE.assign(id=k, pre=WIDE.pre + k) for k in [1, 2]], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        WIDE,
+        WIDE.assign(tree=["old", "old", "new", "new"]),
+        WIDE.assign(meaning=list("abcd"), pre=WIDE.pre / 2),
+        LONG,
+        LONG.assign(age=LONG.id + 20, post=LONG.post.where(LONG.index != 2)),
+        LONG.rename(columns={"id": "block"})[["block", "response", "pre", "post"]].assign(id=1),
+        WIDE.merge(pd.DataFrame({"id": range(2500)}), how="cross"),
+    ],
+)
+@pytest.mark.parametrize("index", [False, True])
+def test_several_columns_of_counts_never_pass_for_trials(file, table, index):
+    with pytest.raises(MPTError, match=r'are "pre", "post" frequencies .* each category a column'):
+        read_data(MODEL, file(table.to_csv(index=index)))
+
+
+def test_trials_with_several_columns_of_numbers_stay_trials():
+    rng = np.random.default_rng(1)
+    for _ in range(20):
+        trials = TRIALS.assign(ms=rng.integers(300, 3000, 200), rating=rng.integers(1, 7, 200))
+        trials = trials[["subj", "ms", "rating", "trial", "response"]]
+        assert read_data(MODEL, trials).values.tolist() == BY_PERSON
+
+
 def test_each_unknown_label_is_named_with_its_first_line(file):
     trials = TRIALS.copy()
     trials.loc[[3, 4, 9, 20], "response"] = ["hti", "hti", "", "timeout"]
