@@ -1,6 +1,5 @@
 """Which column of a table holds which category's counts."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +10,9 @@ from mptstan.errors import DataError, suggestion
 from mptstan.io.cells import UNNAMED
 from mptstan.io.numbers import is_number
 from mptstan.io.problems import MOST_OF_A_KIND, Problems, some
-from mptstan.io.spelling import MISSING, as_in_r, folded, names_people
+from mptstan.io.spelling import MISSING, PLACEHOLDER, as_in_r, folded, names_people
 from mptstan.io.table import Table
 from mptstan.model import Model
-
-_PLACEHOLDER = re.compile(r"(v|x|var|col|column|spalte|\.\.\.)[ _.]?([0-9]{1,9})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -162,6 +159,7 @@ def _add_missing(table: Table, missing: list[str], used: set[str], problems: Pro
         lines.append(
             "  Rename them, or list them with columns= or --columns. If each row is a trial, "
             "name the column of categories with category= or --category."
+            + (" If these words are a title, remove it." if table.separator == " " else "")
         )
     problems.add("missing", "\n".join(lines))
 
@@ -177,7 +175,7 @@ def _numbered(table: Table) -> list[str]:
     runs = [[str(k + start) for k in range(len(plain))] for start in (0, 1)]
     if plain in runs and 2 * len(plain) > len(table.columns):
         return plain
-    found = [match for name in table.columns if (match := _PLACEHOLDER.fullmatch(name))]
+    found = [match for name in table.columns if (match := PLACEHOLDER.fullmatch(name))]
     if len({match[1].lower() for match in found}) != 1 or 2 * len(found) < len(table.columns):
         return []
     return [table.column(match[0]) for match in sorted(found, key=lambda match: int(match[2]))]

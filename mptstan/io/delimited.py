@@ -10,9 +10,18 @@ from itertools import islice
 from mptstan.errors import DataError
 from mptstan.io.cells import Cells, cleaned
 from mptstan.io.grid import Grid
-from mptstan.io.header import HEAD_ROWS, find_start, named, start_notes
+from mptstan.io.header import (
+    HEAD_ROWS,
+    Row,
+    find_start,
+    is_counting,
+    named,
+    start_notes,
+    uncommented,
+)
+from mptstan.io.numbers import is_number
 from mptstan.io.size import check_size
-from mptstan.io.spelling import folded
+from mptstan.io.spelling import PLACEHOLDER, as_in_r, folded, names_people
 
 _WORD = re.compile(r"[^\W_]+")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -39,17 +48,45 @@ def read_delimited(
 
     # A title need not be valid CSV.
     rows = _rows(islice(lines(), max(sample)), 0, separator, source, strict=False)
+    head: list[tuple[int, Row]]
     head = [(n, own) for n, row in rows if any(row) and any(own := list(map(cleaned, row)))]
+    head = uncommented(head, expected, labels)
     start = find_start([row for _, row in head], expected, labels)
     average = 0 if separator == " " else text.count(separator) // max(n_lines, 1)
     check_size(source, n_lines - 1, max(average, len(head[start.row][1])))
     notes = start_notes(start, head, source, "line")
     skipped = head[start.row][0] - 1
     rows = _rows(islice(lines(), skipped, None), skipped, separator, source, strict=True)
-    header = list(map(cleaned, next(rows)[1])) if start.is_header else None
-    quoted = all(line.startswith('"') for number, line in sample.items() if number > skipped)
-    cells = Grid.of(rows).cells(header, source, "line", separator, quoted=quoted)
-    return replace(cells, notes=notes + cells.notes)
+    header = head[start.row][1] if start.is_header else None
+    grid = Grid.of(islice(rows, int(start.is_header), None))
+    if header and grid.outruns(header):
+        table = [line for number, line in sample.items() if number > skipped]
+        if _are_row_names(grid.texts(0), header[0], table, separator, labels):
+            header = ["", *header]
+            notes += (f"{source}: the header is a name short, so column 1 is row names.",)
+    return replace(grid.cells(header, source, "line", separator), notes=notes)
+
+
+def _are_row_names(
+    cells: list[str], heading: str, lines: list[str], separator: str, labels: Collection[str]
+) -> bool:
+    """Whether the first `cells` are R's row names, and cannot belong under the first `heading`.
+
+    A last column without a heading looks much the same, and so does 20,5 between commas.
+    """
+    if len(set(cells)) < len(cells):
+        return False
+    # R quotes the names, and not the numbers.
+    quoted = all(line.startswith('"') for line in lines) and not all(
+        cell.startswith('"') for line in lines for cell in line.strip().split(separator)
+    )
+    spelt = {folded(name) for label in labels for name in [label, as_in_r(label)]}
+    of_counts = {folded(heading), folded(heading.partition(".")[2])} & spelt
+    if of_counts or PLACEHOLDER.fullmatch(heading):
+        return quoted or is_counting(cells) or not any(map(is_number, cells))
+    numbered = all(map(str.isdecimal, cells)) and not any(x.startswith("0") for x in cells)
+    by_default = separator == " " and not names_people(heading)
+    return quoted and separator != "," and (numbered or by_default)
 
 
 def _likely_header(lines: list[str], expected: Collection[str], of_counts: bool) -> int:

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from mptstan.errors import DataError
 from mptstan.io.cells import UNNAMED, Cells, cleaned
 from mptstan.io.header import Row
+from mptstan.io.numbers import is_number
 from mptstan.io.problems import Problems
 from mptstan.io.size import check_size
+from mptstan.io.spelling import MISSING
 from mptstan.model import Ints
 
 _BATCH_ROWS = 256
@@ -55,29 +57,19 @@ class Grid:
         filled = (lengths > 0) & (np.maximum.reduceat(codes, starts) > 0)
         return cls(words, codes, starts[filled], lengths[filled], np.array(places)[filled])
 
-    def cells(
-        self,
-        header: Row | None,
-        source: str,
-        unit: str,
-        separator: str = "",
-        *,
-        quoted: bool = False,
-    ) -> Cells:
-        """Put the rows under `header`. `quoted` says that they begin with a quoted name, as R's."""
+    def outruns(self, header: Row) -> bool:
+        """Whether each row has just one cell more than the header."""
+        return bool(len(self.starts) and (self._extents() == len(header) + 1).all())
+
+    def texts(self, k: int) -> list[str]:
+        return [self.words[code] for code in self._column(k).tolist()]
+
+    def cells(self, header: Row | None, source: str, unit: str, separator: str = "") -> Cells:
+        """Put the rows under `header`."""
         if not len(self.starts):
             raise DataError(f"{source} has no rows of data.")
-        extents = self._extents()
-        notes = []
-        if header is None:
-            names = [""] * int(np.bincount(extents).argmax())
-        else:
-            names = list(header)
-            # R's write.table gives the row names no heading. With commas, 20,5 looks the same.
-            if separator and (quoted or separator != ",") and (extents == len(names) + 1).all():
-                names.insert(0, "")
-                notes.append(f"{source}: the header is a name short, so column 1 is row names.")
-        self._check_lengths(extents, len(names), header is not None, source, unit, separator)
+        names = [""] * int(np.bincount(self._extents()).argmax()) if header is None else header
+        self._check_lengths(names, header is not None, source, unit, separator)
         words = pd.Series(self.words, dtype=str).array
         found = []
         for k, name in enumerate(names):
@@ -91,7 +83,7 @@ class Grid:
             if header is None
             else [name or f"{UNNAMED} {position}" for name, position, _ in found]
         )
-        return Cells(frame, source, unit, separator, tuple(notes))
+        return Cells(frame, source, unit, separator)
 
     def _column(self, k: int) -> NDArray[np.intc]:
         return np.where(k < self.lengths, self.codes.take(self.starts + k, mode="clip"), 0)
@@ -104,23 +96,52 @@ class Grid:
             last = filled[np.searchsorted(filled, last, side="right") - 1]
         return last + 1 - self.starts
 
+    def _may_be_shifted(self, names: Row) -> NDArray[np.bool_]:
+        """Mark the short rows, but for those whose last cell shows that they only end early."""
+        width = max(int(self.lengths.max()), *(k + 1 for k, name in enumerate(names) if name), 0)
+        short = self.lengths < min(width, len(names))
+        if not short.any():
+            return short
+        # A number could stand for any other. A text is known by its recurring.
+        number = len(self.words)
+        kinds = np.arange(number)
+        kinds[list(map(is_number, self.words))] = number
+        kinds[[word.lower() in MISSING for word in self.words]] = 0
+        later = np.arange(number + 1) == 0
+        for k in reversed(range(min(width, len(names)))):
+            column = kinds[self._column(k)]
+            if (ends := short & (self.lengths == k + 1)).any():
+                recurs = pd.Index(column).duplicated(keep=False)
+                short[ends] = (later[column] | ~recurs)[ends]
+            if names[k] and not column.any():
+                break  # Nothing shows what this column would hold.
+            later[column] = True
+        return short
+
     def _check_lengths(
-        self, extents: Ints, width: int, has_header: bool, source: str, unit: str, separator: str
+        self, names: Row, has_header: bool, source: str, unit: str, separator: str
     ) -> None:
+        extents, width = self._extents(), len(names)
         check_size(source, len(extents), width)
         # Blanks cannot mark an empty cell, so a short row leaves open which one it lacks.
         # Nor is a table filled up that would then be little but empty cells.
         hollow = len(extents) * width > _MOST_PADDING * len(self.codes) + 10**5
-        short = (self.lengths < width) & (separator == " " or hollow)
+        short = self.lengths < width if separator == " " or hollow else self._may_be_shifted(names)
         rows = np.flatnonzero((extents > width) | short)
-        mends = {
+        sizes = np.where(short, self.lengths, extents)
+        too_long = {
             ",": "Is there a decimal comma, or a text with a comma and no quotes?",
-            " ": "Quote a text that has blanks, and write NA for an empty cell.",
-        }
+            " ": "Quote a text that has blanks.",
+        }.get(separator, "Name each column, or remove the cell.")
+        if self.outruns(names):
+            too_long = "Does the first or the last column lack a heading? " + too_long
+        too_short = "Which is missing? Write NA for an empty cell, or remove the row."
+        if separator == " ":
+            too_short += " Quote a name that has blanks."
         messages = (
-            f"{source}, {unit} {self.places[row]} has {extents[row]} cells, but "
-            f"{'the header has' if has_header else 'most have'} {width}. "
-            + mends.get(separator, "Name each column, or remove the cell.")
+            f"{source}, {unit} {self.places[row]} has {sizes[row]} "
+            f"cells, but {'the header has' if has_header else 'most have'} {width}. "
+            + (too_short if short[row] else too_long)
             for row in rows
         )
         problems = Problems()

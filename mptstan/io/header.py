@@ -1,16 +1,18 @@
 """Where a table begins: below any titles, with the row that names its columns or without one."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from mptstan.errors import DataError
 from mptstan.io.numbers import is_number
-from mptstan.io.spelling import MISSING, folded
+from mptstan.io.spelling import MISSING, folded, names_people
 
 HEAD_ROWS = 200
 """How many filled rows are searched."""
 _RUN_BEYOND_CHANCE = 6
+_COMMENT = re.compile(r"^#+(?: +|$)")
 
 type Row = Sequence[str]
 
@@ -33,14 +35,15 @@ def named(row: Row, expected: Collection[str]) -> int:
 def find_start(rows: Sequence[Row], expected: Collection[str], labels: Collection[str]) -> Start:
     """Find the header by the `expected` names, or else as the row above the first row of data.
 
-    `labels` are the model's categories. Only if a row holds them all can numbers be names.
+    `labels` are the model's categories. Numbers are names only if they are just these, and no
+    header in words stands above them.
     """
     wanted = set(map(folded, expected))
     width = Counter(map(_extent, reversed(rows))).most_common(1)[0][0]
     data = _first_data_row(rows, width)
-    if data is not None and labels and set(labels) <= set(rows[data]):
-        filled = [cell for cell in rows[data] if cell]
-        if len(set(filled)) == len(filled):
+    if data is not None and _holds_labels(rows[data], labels):
+        worded = data > 0 and _is_worded(rows[data - 1], width, len(labels))
+        if not worded or any(map(names_people, rows[data])):
             return Start(data, is_header=True)
 
     if data is not None and _is_run(rows[data]) and (data == 0 or _extent(rows[data - 1]) < 2):
@@ -53,21 +56,47 @@ def find_start(rows: Sequence[Row], expected: Collection[str], labels: Collectio
         return Start(best, is_header=True, stray=data)
     full = [k for k, row in enumerate(rows) if _extent(row) >= width - 1]
     above = [k for k in full if k < data] if data is not None else full[: _first_of(rows, width)]
+    if data is not None and len(labels) == width == sum(map(is_number, rows[data])):
+        # Bare counts have no row names, so their header is just as wide, or it is a title.
+        above = [k for k in above if _extent(rows[k]) == width or scores[k] > 1]
     titles = range(data if data is not None else above[-1] + 1)
     best = max(reversed(titles), key=scores.__getitem__, default=0)
     if titles and scores[best] and (best in above or scores[best] > len(labels) / 2):
-        return Start(best, is_header=True)
+        return Start(best, is_header=not _is_missing(rows[best]))
     if above and (data is None or _extent(rows[above[-1]]) > 1 or width <= 2):
-        return Start(above[-1], is_header=True)
+        return Start(above[-1], is_header=not _is_missing(rows[above[-1]]))
     return Start(data or 0, is_header=False)
 
 
+def _holds_labels(row: Row, labels: Collection[str]) -> bool:
+    """Whether a row has each label, no other number, and no cell twice."""
+    filled, own = [cell for cell in row if cell], set(labels)
+    exact = own <= set(filled) and not any(map(is_number, set(filled) - own))
+    return bool(own) and exact and len(set(filled)) == len(filled)
+
+
+def _is_worded(row: Row, width: int, n_labels: int) -> bool:
+    """Whether a row could name each category's column, as a title or a row of trees cannot."""
+    names = _is_missing(row) or len(set(row) - {""}) >= n_labels
+    return names and width - 1 <= _extent(row) <= width and not any(map(is_number, row))
+
+
+def _is_missing(row: Row) -> bool:
+    """Whether a row is a person without data."""
+    return len(row) > 1 and all(cell.lower() in MISSING for cell in row)
+
+
+def is_counting(cells: Row) -> bool:
+    """Whether cells are 0, 1, 2, ... or 1, 2, 3, ..., for longer than counts are by chance."""
+    runs = ([str(k + start) for k in range(len(cells))] for start in (0, 1))
+    return len(cells) >= _RUN_BEYOND_CHANCE and list(cells) in runs
+
+
 def _is_run(row: Row) -> bool:
-    """Whether a row is 0, 1, 2, ... or 1, 2, 3, ..., for longer than counts are by chance."""
     filled = [cell for cell in row if cell]
-    runs = [[str(k + start) for k in range(len(filled))] for start in (0, 1)]
-    heads_an_index = not row[0] and filled == runs[0]  # As pandas writes an array.
-    return heads_an_index or (len(filled) >= _RUN_BEYOND_CHANCE and filled in runs)
+    # As pandas writes an array.
+    heads_an_index = not row[0] and filled == [str(k) for k in range(len(filled))]
+    return heads_an_index or is_counting(filled)
 
 
 def _extent(row: Row) -> int:
@@ -95,6 +124,25 @@ def _first_data_row(rows: Sequence[Row], width: int) -> int | None:
         if numbers > words and (_extent(row) >= width or numbers > 1):
             return position
     return None
+
+
+def uncommented(
+    head: Sequence[tuple[int, Row]], expected: Collection[str], labels: Collection[str]
+) -> list[tuple[int, Row]]:
+    """Leave out the comments at the top, but for a header as `numpy.savetxt` writes it."""
+    wanted = set(map(folded, expected))
+    n = next((k for k, (_, row) in enumerate(head) if not _COMMENT.match(row[0])), 0)
+    width, kept = _extent(head[n][1]), []
+    for k, (line, row) in enumerate(head[:n]):
+        first = _COMMENT.sub("", row[0])
+        bare = [first, *row[1:]] if first else row[1:]
+        numbers = sum(map(is_number, bare))
+        is_header = named(bare, wanted) > 1 or _holds_labels(bare, labels)
+        if _extent(bare) == width and (is_header or (k == n - 1 and not numbers)):
+            kept.append((line, bare))
+        elif is_header or (_extent(row) == width and 2 * numbers > len(bare)):
+            kept.append((line, row))  # The mark is a column's name, or part of an id.
+    return [*kept, *head[n:]]
 
 
 def start_notes(

@@ -8,6 +8,8 @@ from functools import lru_cache
 _SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 MISSING = frozenset(["", "na", "n/a", "nan", "null", ".", "-", "?", *_SPREADSHEET_ERRORS])
 """In lower case."""
+PLACEHOLDER = re.compile(r"(v|x|var|col|column|spalte|\.\.\.)[ _.]?([0-9]{1,9})", re.IGNORECASE)
+"""What programs call a column that has no name."""
 
 _PERSON = re.compile(
     r"id|pid|vpn?|(participant|subject|subj|person|vp)([_.]?(id|nr|no|number|code))?"

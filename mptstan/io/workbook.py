@@ -47,7 +47,7 @@ def read_workbook(
     first, row = head[start.row]
     rows = ((n, cells) for n, cells in _rows(sheets[name]) if n >= first + start.is_header)
     cells = Grid.of(rows).cells(row if start.is_header else None, source, "row")
-    return replace(cells, notes=notes + cells.notes)
+    return replace(cells, notes=notes)
 
 
 def _sheets(content: bytes, path: str, sheet: str | int | None) -> dict[str, "CalamineSheet"]:

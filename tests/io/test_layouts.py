@@ -72,6 +72,133 @@ def test_counts_that_look_like_labels_stay_counts(file):
     assert "is read as the columns' names" in read_data(EASY, file("1,2,3,4\n" + BARE)).notes[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ('"V1" "V2" "V3" "V4"\n"1" 2 3 4 5\n"2" 1 0 3 7\n', [2, 3, 4, 5]),
+        ("id,hit,miss,fa,cr\n1,4,2,3,17\n2,1,0,3,7\n", [4, 2, 3, 17]),
+        ("id,C1,C2,C3,C4\n1,4,2,3,17\n2,1,0,3,7\n", [4, 2, 3, 17]),
+        ("name;hit;miss;fa;cr\nann;4;2;3;1\nbo;1;0;3;7\n", [4, 2, 3, 1]),
+        (HEADER + "1,2,3,4\n1,0,3,7\n", [1, 2, 3, 4]),
+    ],
+)
+def test_a_header_in_words_wins_over_counts_that_look_like_labels(file, text, first):
+    assert read_data(EASY, file(text)).values.tolist() == [first, VALUES[1]]
+
+
+@pytest.mark.parametrize("above", ["Study 1", "old,old,new,new", "old,,new,"])
+def test_labels_below_a_title_or_the_trees_are_the_header(file, above):
+    assert read_data(EASY, file(f"{above}\n1,2,3,4\n{BARE}")).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("NA,NA,NA,NA\n1,2,3,4\n" + BARE, 'line 1, column "V1": the count is missing'),
+        ("1,4,2,3,17\n2,1,0,3,7\n", "5 columns of counts"),
+    ],
+)
+def test_no_row_is_lost_to_counts_that_look_like_labels(file, text, message):
+    with pytest.raises(MPTError, match=message):
+        read_data(EASY, file(text))
+
+
+@pytest.mark.parametrize("model", [MODEL, EASY])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "# Experiment 1",
+        "# Experiment 1 data",
+        "# Experiment 1, young adults",
+        "# Run 2 of 3\n#\n# 20 old 20 new",
+        "Young adults data",
+        "Response frequencies here",
+        "Counts of the young adults in the study",
+        "# hit miss fa cr",
+    ],
+)
+def test_titles_above_counts_between_blanks_are_skipped(file, model, title):
+    text = f"{title}\n{BARE.replace(',', ' ')}"
+    assert read_data(model, file(text)).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize(("model", "names"), [(MODEL, "cr fa miss hit"), (EASY, "4 3 2 1")])
+def test_numpys_header_names_the_columns(tmp_path, separator, model, names):
+    path, header = tmp_path / "counts.txt", "Study 1\n" + names.replace(" ", separator)
+    np.savetxt(path, np.fliplr(VALUES), delimiter=separator, header=header)
+    assert read_data(model, path).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# hit miss fa cr\n1 6 4 0 10\n2 1 0 3 7\n",
+        "#,hit,miss,fa,cr\n1,6,4,0,10\n2,1,0,3,7\n",
+        "# 1,6,4,0,10\nbo,1,0,3,7\n",
+        "#1 6 4 0 10\n#2 1 0 3 7\n",
+    ],
+)
+def test_a_number_sign_may_be_a_name_or_in_an_id(file, text):
+    assert read_data(MODEL, file(text)).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id;hit;miss;fa;cr\n1;6;4;0;10;42\n2;1;0;3;7;38\n",
+        "name\thit\tmiss\tfa\tcr\nann\t6\t4\t0\t10\t42\nbo\t1\t0\t3\t7\t38\n",
+        "hit miss fa cr\n6 4 0 10 42\n1 0 3 7 38\n",
+        '"id";"hit";"miss";"fa";"cr"\n"s1";6;4;0;10;42\n"s2";1;0;3;7;38\n',
+        '"hit";"miss";"fa";"cr"\n"6";"4";"0";"10";"42"\n"1";"0";"3";"7";"38"\n',
+        '"id","hit","miss","fa","cr","x"\n"1",6,4,0,10,0,5\n"2",1,0,3,7,1,5\n',
+    ],
+)
+def test_a_last_column_without_a_heading_is_not_taken_for_row_names(file, text):
+    with pytest.raises(MPTError, match=r"line 2 has . cells, .* last column lack a heading"):
+        read_data(MODEL, file(text))
+
+
+@pytest.mark.parametrize("separator", " ;\t")
+def test_rs_row_numbers_may_stand_before_an_id(file, separator):
+    text = '"id" "hit" "miss" "fa" "cr"\n"1" 11 6 4 0 10\n"3" 12 1 0 3 7\n'
+    counts = read_data(MODEL, file(text.replace(" ", separator)), id="id")
+    assert (counts.values.tolist(), counts.row_names().tolist()) == (VALUES, [11, 12])
+
+
+def test_rs_row_numbers_need_no_quotes_before_counts(file):
+    text = "hit miss fa cr\n" + "".join(f"{k} 6 4 0 10\n" for k in range(1, 9))
+    assert read_data(MODEL, file(text)).values.tolist() == VALUES[:1] * 8
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hit,miss,fa,cr,age\n6,4,0,10,42\n1,3,7,38\n",
+        "hit,miss,fa,cr,age,\n6,4,0,10,42,\n1,3,7,38,\n",
+        "hit,miss,fa,cr,age,note\n6,4,0,10,42,late\n1,3,7,38,\n",
+        "hit,miss,fa,cr,sex,site\n6,4,0,10,f,Bonn\n1,0,3,7,Bonn\n",
+        "id,block,response,rt\n1,1,hit,500\n1,miss,600\n",
+    ],
+)
+def test_a_short_row_shifts_no_cell(file, text, separator):
+    with pytest.raises(MPTError, match=r"line 3 has . cells, but the header has .\. Which is"):
+        read_data(MODEL, file(text.replace(",", separator)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hit,miss,fa,cr,note\n6,4,0,10,late\n1,0,3,7\n",
+        "hit,miss,fa,cr,sex,note\n6,4,0,10,f,late\n1,0,3,7,f\n",
+        "hit,miss,fa,cr,,\n6,4,0,10,,\n1,0,3,7\n",
+    ],
+)
+def test_a_row_may_end_before_a_remark(file, text):
+    assert read_data(MODEL, file(text)).values.tolist() == VALUES
+
+
 def test_a_model_without_names_takes_any_header_in_line_order(file):
     text = "Subject,group,AA,AN,NA,NN\n1,x,6,4,0,10\n2,y,1,0,3,7\n"
     assert read_data(EASY, file(text)).values.tolist() == VALUES
@@ -105,7 +232,8 @@ def test_row_names_name_the_people(file, text):
     ("text", "message"),
     [
         ("1,6,4,0,10\n2,1,0,3,7\n", "5 columns of counts, but the model has 4"),
-        ("6,4\n" + BARE, 'line 1, column "V3": the count is missing'),
+        ("6,4\n" + BARE, "line 1 has 2 cells, but most have 4"),
+        ("6,4,,\n" + BARE, 'line 1, column "V3": the count is missing'),
         ("NA,NA,NA,3\n" + BARE, 'line 1, column "V1": the count is missing'),
         (BARE + HEADER + BARE, "line 1 holds data, but the header is line 3"),
         ("a,b,c,d\n" + BARE, 'no column for the category "hit"'),
