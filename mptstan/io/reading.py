@@ -13,7 +13,7 @@ from mptstan.io.covariates import BY_ROW, joined
 from mptstan.io.options import Layout, Sources
 from mptstan.io.problems import Problems, some
 from mptstan.io.table import Table, TableLike, column_names
-from mptstan.io.totals import total_row
+from mptstan.io.totals import summary_rows
 from mptstan.io.trials import (
     CATEGORY_NAMES,
     TREE_NAME,
@@ -168,21 +168,33 @@ def _of_columns(
     matching.add_twins(table, match.columns, problems)
     if table.id in match.columns:
         problems.add("id", f'{table.source}: the column "{table.id}" holds counts, not labels.')
+    earlier = len(problems)
     for k, column in enumerate(match.columns):
         with problems.gathering():
             values[:, k] = table.counts(column)
+    sound = len(problems) == earlier
     table = replace(table, id=table.id or _row_names(table, match))
     counts = Counts(model, table, layout, values, match.columns, match.by_position)
     notes = matching.order_notes(model, match)
     if table.data_sets and (left := counts.other_columns[1:]):
         notes.append(f"{table.source}: labels that are not counted: {some(left, quote=False)}.")
-    if not problems and (row := total_row(counts)) is not None:
-        sums = f"{table.place(row)} holds the totals of the other rows."
-        if table.data_sets and not layout.pool:
-            notes.append(sums)
-        else:
-            problems.add("totals", f"{sums} Remove it.")
+    if sound and table.data_sets and not layout.pool:
+        notes += _summaries(counts)
+    elif sound:
+        _add_summaries(counts, problems)
     return replace(counts, notes=tuple(notes))
+
+
+def _summaries(counts: Counts) -> list[str]:
+    return [
+        f"{counts.table.place(row)} holds the {what} of the other rows."
+        for row, what in summary_rows(counts).items()
+    ]
+
+
+def _add_summaries(counts: Counts, problems: Problems) -> None:
+    found = _summaries(counts)
+    problems.extend("totals", (f"{message} Remove it." for message in found), len(found))
 
 
 def _row_names(table: Table, match: matching.Match) -> str | None:
@@ -209,6 +221,8 @@ def _of_trials(model: Model, table: Table, layout: Layout, category: str) -> Cou
         trials = read_trials(model, table, category, layout.tree, layout.count)
     problems.refuse()
     values = trials.tallied(person, table.source)
-    return Counts(
-        model, table, layout, values, model.categories, False, trials, (*notes, *trials.notes)
-    )
+    notes += trials.notes
+    counts = Counts(model, table, layout, values, model.categories, False, trials, tuple(notes))
+    _add_summaries(counts, problems)
+    problems.refuse()
+    return counts
