@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -24,7 +25,7 @@ from mptstan.model import Floats, Ints
 _FEW_LEVELS = 5
 _IS_MISSING = "the {} is missing. Fill it in, or remove the row."
 _IS_DRESSED = "{{}} is not a plain number. Write it like -0.5, or for a factor write C({})."
-_IS_UNCLEAR = (
+IS_UNCLEAR = (
     "{} may be thousands or a decimal. Write it with no thousands separator, or name the "
     "decimal mark with decimal= or --decimal."
 )
@@ -48,6 +49,11 @@ def column_names(names: str | Iterable[str] | None) -> list[str]:
     """Take one name, several or none."""
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return [] if names is None else [str(name) for name in (names if several else [names])]
+
+
+def is_mostly_text(numbers: Floats, absent: Mask) -> bool:
+    """Whether a column, as `Table.numbers` gives it, holds levels rather than numbers."""
+    return bool(2 * (np.isnan(numbers) & ~absent).sum() > (~absent).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,17 +210,19 @@ class Table:
         verbatim = na_is_label or (self.data_sets and column == self.id)
         codes, words = self.words(column)
         absent = np.array([not word if verbatim else word.lower() in MISSING for word in words])
-        self.refuse(absent[codes], column, _IS_MISSING.format("value"))
-        integers = plain_integers(words) if self.origin(column).path else None
+        problems = Problems()
+        self.faults(problems, absent[codes], column, _IS_MISSING.format("value"))
+        filled = list(compress(words, ~absent))
+        integers = plain_integers(filled) if self.origin(column).path else None
+        is_text = values.dtype.kind == "O" and not isinstance(values.dtype, pd.CategoricalDtype)
+        if is_text and not verbatim and not integers:
+            self._add_twins(problems, column, codes, words)
+        problems.refuse()
         if integers and not (self.data_sets and len(set(integers)) < len(integers)):
             return pd.Series(np.array(integers, dtype=np.int64)[codes], name=column)
-        if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
-            return values
-        if pd.api.types.infer_dtype(values) == "string":
+        if is_text and pd.api.types.infer_dtype(values) == "string":
             words = [unicodedata.normalize("NFC", word) for word in words]
             values = pd.Series(pd.Series(words, dtype=str).array.take(codes), name=column)
-        if not verbatim:
-            self._refuse_twins(column, codes, words)
         return values
 
     def predictor(self, name: str) -> pd.Series:
@@ -222,16 +230,20 @@ class Table:
         column = self.column(name)
         values = self.frame[column].reset_index(drop=True)
         numbers, absent, unclear = self.numbers(column)
-        self.refuse(absent, column, _IS_MISSING.format("value"))
-        if isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(values):
-            return values
-        if np.isnan(numbers).mean() > 0.5:
-            self.refuse(self._dressed_numbers(column), column, _IS_DRESSED.format(name))
-            return self.labels(name)
         problems = Problems()
-        self.faults(problems, unclear, column, _IS_UNCLEAR)
+        self.faults(problems, absent, column, _IS_MISSING.format("value"))
+        if isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(values):
+            problems.refuse()
+            return values
+        if is_mostly_text(numbers, absent):
+            self.faults(problems, self._dressed_numbers(column), column, _IS_DRESSED.format(name))
+            with problems.gathering():
+                values = self.labels(name)
+            problems.refuse()
+            return values
+        self.faults(problems, unclear, column, IS_UNCLEAR)
         cause = f"{{}} is not a number, as the other values are. For a factor, write C({name})."
-        self.faults(problems, ~np.isfinite(numbers), column, cause)
+        self.faults(problems, ~np.isfinite(numbers) & ~absent, column, cause)
         problems.refuse()
         return pd.Series(numbers, name=column)
 
@@ -241,7 +253,7 @@ class Table:
         numbers, absent, unclear = self.numbers(column)
         faults = {
             _IS_MISSING.format("count"): absent,
-            _IS_UNCLEAR: unclear,
+            IS_UNCLEAR: unclear,
             "the count {} is not a number. Correct it; if the row holds no data, remove it.": (
                 ~np.isfinite(numbers)
             ),
@@ -284,26 +296,26 @@ class Table:
             found.setdefault(folded(column), []).append(column)
         return found
 
-    def _refuse_twins(self, column: str, codes: Ints, words: list[str]) -> None:
+    def _add_twins(self, problems: Problems, column: str, codes: Ints, words: list[str]) -> None:
         """A slip such as "S1" beside "s1" would split a person or a group in two."""
-        pairs = twins(dict.fromkeys(words))
+        words = [unicodedata.normalize("NFC", word) for word in words]
+        pairs = twins(word for word in dict.fromkeys(words) if word.lower() not in MISSING)
         messages = (
             f"{self.origin(column).place(int(np.argmax(codes == words.index(slip))))}, column "
             f'"{column}": "{slip}" looks like "{earlier}" above. Spell them alike. If they are not '
             "the same, rename one, or make the column a pandas Categorical."
             for earlier, slip in pairs
         )
-        problems = Problems()
         problems.extend("twins", messages, len(pairs))
-        problems.refuse()
 
     def _dressed_numbers(self, column: str) -> Mask:
         """Mark 45% or (0.5) in a column of such values, which would else be fitted as a factor."""
         codes, words = self.words(column)
-        bare = [word.strip("()%$\u20ac\u00a3- \u00a0") for word in words]
-        if len(words) <= _FEW_LEVELS or not all(map(is_number, bare)):
+        filled = [word for word in words if word.lower() not in MISSING]
+        bare = [word.strip("()%$\u20ac\u00a3- \u00a0") for word in filled]
+        if len(filled) <= _FEW_LEVELS or not all(map(is_number, bare)):
             return np.zeros(len(self), dtype=bool)
-        return np.array([not is_number(word) for word in words])[codes]
+        return np.array([not is_number(x) and x.lower() not in MISSING for x in words])[codes]
 
 
 def _frame(data: object) -> pd.DataFrame:

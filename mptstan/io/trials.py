@@ -12,7 +12,7 @@ from mptstan.io.cells import UNNAMED
 from mptstan.io.problems import Problems, some
 from mptstan.io.size import check_size
 from mptstan.io.spelling import folded
-from mptstan.io.table import Table
+from mptstan.io.table import Table, is_mostly_text
 from mptstan.model import Ints, Model
 
 CATEGORY_NAMES = ("cat", "category", "response", "resp", "answer")
@@ -144,7 +144,7 @@ def _frequencies(table: Table, category: str) -> list[str]:
         if name == category or (name == f"{UNNAMED} 1" and not repeats([name])):
             continue
         values, absent, _ = head.numbers(name)
-        if name == id or absent.all() or np.isnan(values[~absent]).mean() > 0.5:
+        if name == id or absent.all() or is_mostly_text(values, absent):
             factors.append(name)
         else:
             numeric.append(name)

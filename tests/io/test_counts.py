@@ -120,6 +120,24 @@ def test_labels_that_differ_on_purpose_stay_apart(ids):
     assert read_counts(MODEL, frame).table.labels("id").tolist() == list(ids)
 
 
+@pytest.mark.parametrize(
+    ("method", "cells", "cause"),
+    [
+        ("labels", ["NA", "S1", "s1", "na"], '"s1" looks like "S1"'),
+        ("predictor", ["", "S1", "s1", ""], '"s1" looks like "S1"'),
+        ("predictor", ["", "20", "x", "", "", "31"], '"x" is not a number'),
+        ("predictor", ["", "1", *(f"{k}%" for k in range(6))], '"0%" is not a plain number'),
+    ],
+)
+def test_a_missing_value_hides_no_other_fault(file, method, cells, cause):
+    text = "x,hit,miss,NA,cr\n" + "".join(f"{cell},6,4,0,10\n" for cell in cells)
+    with pytest.raises(MPTError) as error:
+        getattr(read_counts(MODEL, file(text)).table, method)("x")
+    assert str(error.value).count('line 2, column "x"') == 1
+    assert f'line 4, column "x": {cause}' in str(error.value)
+    assert 'line 5, column "x": "na' not in str(error.value)
+
+
 def test_a_spreadsheets_error_is_no_id(file):
     with pytest.raises(MPTError, match='line 3, column "id": the value is missing'):
         read_counts(MODEL, file(CLEAN.replace("8", "#REF!"))).table.labels("id")
