@@ -1,8 +1,10 @@
 """Counts as MDT or CSV, and any table as CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mptstan.errors import DataError, FileError
@@ -10,10 +12,10 @@ from mptstan.files import PathLike, atomic
 from mptstan.io.counts import Counts
 from mptstan.io.inert import guarded
 from mptstan.io.mdt import mdt_text
-from mptstan.io.problems import some
+from mptstan.io.problems import Problems, some
 from mptstan.io.reading import read_counts
-from mptstan.io.spelling import folded
-from mptstan.io.table import TableLike, column_names
+from mptstan.io.spelling import folded, names_people
+from mptstan.io.table import IS_UNCLEAR, Table, TableLike, column_names, is_mostly_text
 from mptstan.model import Model
 from mptstan.model.eqn_writer import Spelling
 
@@ -52,7 +54,27 @@ def _text(counts: Counts, path: PathLike, by: list[str]) -> str:
     taken = set(map(folded, [*labels, *model.categories]))
     if clashes := [name for name in described.columns if folded(name) in taken]:
         raise DataError(f"{counts.table.source}: {some(clashes)} would pass for counts. Rename it.")
+    _settle_marks(counts.table, described)
     return csv_text(pd.concat([described, pd.DataFrame(values, columns=labels)], axis=1))
+
+
+def _settle_marks(table: Table, described: pd.DataFrame) -> None:
+    """Between commas, 1.200 would pass for 1.2. Write what it means, or refuse if that is open."""
+    problems = Problems()
+    for k, name in enumerate(described.columns):
+        if name == table.id or names_people(name) or described.dtypes.iloc[k].kind != "O":
+            continue
+        for place in np.flatnonzero(table.frame.columns == name).tolist():
+            own = replace(table, frame=table.frame.iloc[:, [place]])
+            numbers, absent, unclear = own.numbers(name)
+            if is_mostly_text(numbers, absent):
+                continue
+            own.faults(problems, unclear, name, IS_UNCLEAR)
+            settled = replace(own, decimal=None).numbers(name)[2]
+            meant = dict(zip(own.frame[name][settled], map(str, numbers[settled]), strict=True))
+            if meant:
+                described.isetitem(k, pd.array([meant.get(x, x) for x in described.iloc[:, k]]))
+    problems.refuse()
 
 
 def kept_columns(counts: Counts, path: PathLike, by: list[str]) -> list[str]:

@@ -62,6 +62,19 @@ def test_columns_have_the_labels_and_the_order_that_r_takes_from_the_eqn_file(tm
         write_data(model, np.array([1, 2, 3, 4]), tmp_path / "data.xlsx")
 
 
+@pytest.mark.parametrize("last", ["2.100", "late"])
+def test_an_unclear_number_is_written_only_once_its_mark_is_named(file, tmp_path, last):
+    model, out = Model.parse("t.x = p\nt.y = 1 - p"), tmp_path / "out.csv"
+    path = file(f"id;rt;x;y\n1.100;1.200;2;3\n1.200;1.950;4;5\n1.300;{last};6;7\n")
+    with pytest.raises(MPTError, match=r'line 2, column "rt": "1\.200" may be .*--decimal'):
+        write_data(model, path, out)
+    assert not out.exists()
+    write_data(model, path, tmp_path / "out.mdt")
+    for mark, first in [(",", "1200.0"), (".", "1.2")]:
+        write_data(model, read_data(model, path, decimal=mark), out)
+        assert out.read_text().splitlines()[1] == f"1.100,{first},2,3"
+
+
 @given(st.text("=+-@'\" ;,\t\na1\uff1d"))
 def test_no_cell_begins_a_formula_and_the_guard_comes_off(text):
     assert unguarded(guarded(text)) == text
