@@ -8,7 +8,7 @@ import pandas as pd
 from mptstan.errors import DataError
 from mptstan.io.cells import UNNAMED
 from mptstan.io.problems import Problems, some
-from mptstan.io.spelling import folded
+from mptstan.io.spelling import folded, names_people
 from mptstan.io.table import Table
 from mptstan.model import Ints
 
@@ -19,6 +19,7 @@ def joined(table: Table, covariates: Table, join: str | None) -> Table:
     """Add the covariates' columns. Each person needs one row of them."""
     if join == BY_ROW and not (table.find(BY_ROW) and covariates.find(BY_ROW)):
         key, (rows, notes) = None, _by_row(table, covariates)
+        _check_order(table, covariates, rows)
     else:
         own = table.likely_id if join is None else table.column(join)
         if own is None:
@@ -36,6 +37,8 @@ def joined(table: Table, covariates: Table, join: str | None) -> Table:
         if twin := table.find(covariates.column(name)):
             cause = f"{{}} differs from the column of that name in {_inline(covariates)}."
             differs = _texts(table, twin) != _texts(covariates, name)[rows]
+            if differs.any():
+                differs &= _values(table, twin) != _values(covariates, name)[rows]
             table.faults(problems, differs, twin, f"{cause} Check the rows, or rename one column.")
         else:
             added[name] = covariates.frame[name].array[rows]
@@ -55,6 +58,15 @@ def _texts(table: Table, column: str) -> np.ndarray:
     codes, words = table.words(column)
     texts = np.array([word.removesuffix(".0") for word in words], dtype=object)
     return np.asarray(texts[codes])
+
+
+def _values(table: Table, column: str) -> np.ndarray:
+    """Return cells in a form to compare: 21,5 is 21.5 and NA is empty, but ids are text."""
+    values = _texts(table, column)
+    numbers, absent, unclear = table.numbers(column)
+    if not names_people(column):
+        values = np.where(np.isfinite(numbers) & ~unclear, numbers, values)
+    return np.where(absent, "", values)
 
 
 def _key(covariates: Table, name: str) -> str:
@@ -129,3 +141,13 @@ def _by_row(table: Table, covariates: Table) -> tuple[Ints, tuple[str, ...]]:
         f"{covariates.source} has {len(covariates):,} rows, but {_inline(table)} has {size}. To be "
         "joined by row, each person needs a row; write NA where all of its values are missing."
     )
+
+
+def _check_order(table: Table, covariates: Table, rows: Ints) -> None:
+    """Ids under two names may be two numberings, unless a person's id is in another row."""
+    own, key = table.likely_id, covariates.likely_id
+    if own and key and not table.find(key):
+        ids, theirs = _texts(table, own), _texts(covariates, key)
+        elsewhere = pd.Index(ids).isin(list(set(theirs) - {""})) & (ids != theirs[rows])
+        cause = f'{{}} has another row in "{key}" of {_inline(covariates)}. Leave join out to join'
+        table.refuse(elsewhere, own, f'{cause} by id; or if these are no ids, rename "{key}".')

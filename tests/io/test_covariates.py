@@ -23,6 +23,7 @@ def read(file):
         ("People of study 1\nid;age\n8;31\n007;20,5\n", {"id": "Subject"}),
         (pd.DataFrame({"age": [31, 20.5]}, pd.Index(["8", "007"], name="Subject")), {}),
         ("age\n20,5\n31\n20,5\n", {"join": "row"}),
+        ("id,age\n101,20.5\n102,31\n", {"join": "row"}),
         ("age,group\n20.5,a\n31,b\n", {"join": "row"}),
     ],
 )
@@ -49,6 +50,11 @@ def test_missing_surplus_and_doubled_ids_are_named_at_once(read):
         ("age\n1\n2\n3\n", {}, 'no column "Subject" to join by'),
         ("age\n1\n", {"join": "row"}, "has 1 rows, but .* has 3 rows of 2 people"),
         ("Subject,age\n8,1\n007,2\n", {"join": "row"}, 'line 2, column "Subject": "007" differs'),
+        (
+            "id,age\n8,1\n007,2\n",
+            {"join": "row"},
+            'line 2, column "Subject": "007" has another row',
+        ),
     ],
 )
 def test_no_join_is_guessed(read, covariates, options, message):
@@ -60,3 +66,11 @@ def test_a_bad_covariate_is_named_once_in_its_own_file(read):
     with pytest.raises(MPTError, match=r'people\.csv, line 3, column "age": the value') as error:
         read("Subject,age\n8,31\n007,NA\n").table.predictor("age")
     assert "\n" not in str(error.value)
+
+
+def test_a_column_of_both_tables_is_compared_by_its_values(file):
+    counts = file("id,age,heads,tails\n1,21.5,6,4\n2,NA,1,9\n")
+    joined = read_data(MODEL, counts, covariates=file("id;age\n1;21,50\n2;\n", "people.csv"))
+    assert joined.to_frame()["age"][0] == 21.5
+    with pytest.raises(MPTError, match=r'line 2, column "age": "21\.5" differs'):
+        read_data(MODEL, counts, covariates=file("id;age\n1;21,6\n2;\n", "people.csv"))
