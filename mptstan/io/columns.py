@@ -1,5 +1,6 @@
 """Which column of a table holds which category's counts."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from mptstan.io.spelling import MISSING, PLACEHOLDER, as_in_r, folded, names_peo
 from mptstan.io.table import Table
 from mptstan.model import Model
 
+_STEM_AND_NUMBER = re.compile(r"(\D+)0*([0-9]+)")
+
 
 @dataclass(frozen=True)
 class Match:
@@ -21,6 +24,8 @@ class Match:
 
     columns: tuple[str, ...]
     by_position: bool = False
+    by_number: bool = False
+    """Whether the names only end in the categories' numbers."""
 
 
 def short_names(model: Model) -> list[str]:
@@ -71,6 +76,8 @@ def match_by_position(model: Model, table: Table) -> Match | None:
     doubtful = any(map(is_number, table.columns)) or {x.lower() for x in table.columns} <= MISSING
     if _worded(model) or doubtful:
         return None
+    if match := _by_number(model, table):
+        return match
     counted = [
         name
         for name in table.columns
@@ -137,7 +144,8 @@ def order_notes(model: Model, match: Match) -> list[str]:
         return [f"The counts are taken by position: {pairs}."]
     # R writes X1 for the label 1, but also for the first column of a matrix.
     run = [f"X{k + 1}" for k in range(len(column))]
-    if set(run) == set(match.columns) and run != [column[name] for name in model.unnamed_columns]:
+    moved = set(run) == set(match.columns) and run != [column[x] for x in model.unnamed_columns]
+    if moved or match.by_number:
         return [f"The counts are taken by their labels, not by position: {pairs}."]
     return []
 
@@ -159,8 +167,9 @@ def _add_missing(table: Table, missing: list[str], used: set[str], problems: Pro
         lines.append(
             "  Rename them, or list them with columns= or --columns. If each row is a trial, "
             "name the column of categories with category= or --category."
-            + (" If these words are a title, remove it." if table.separator == " " else "")
         )
+    if table.separator == " " and len(used) < len(missing):
+        lines.append("  If these words are a title, remove its line.")
     problems.add("missing", "\n".join(lines))
 
 
@@ -179,6 +188,19 @@ def _numbered(table: Table) -> list[str]:
     if len({match[1].lower() for match in found}) != 1 or 2 * len(found) < len(table.columns):
         return []
     return [table.column(match[0]) for match in sorted(found, key=lambda match: int(match[2]))]
+
+
+def _by_number(model: Model, table: Table) -> Match | None:
+    """Find the only run of names such as cat1, cat2, ... that ends in the model's labels."""
+    labels = [bare for _, bare in model.cells]
+    runs: dict[str, list[tuple[str, str]]] = {}
+    for name in table.columns:
+        if found := _STEM_AND_NUMBER.fullmatch(name):
+            runs.setdefault(folded(found[1]), []).append((found[2], name))
+    fitting = [dict(run) for run in runs.values() if sorted(n for n, _ in run) == sorted(labels)]
+    if len(fitting) != 1 or len(fitting[0]) < len(labels):
+        return None
+    return Match(tuple(fitting[0][label] for label in labels), by_number=True)
 
 
 def _is_text(table: Table, column: str) -> bool:

@@ -54,6 +54,8 @@ def test_arrays_go_by_position_and_every_result_says_so():
         "10,3,2,1\n10,0,4,6\n7,3,0,1\n",
         "id,X10,X3,X2,X1\na,10,0,4,6\nb,7,3,0,1\n",
         "id,hit,miss,fa,cr\n1,6,4,0,10\n2,1,0,3,7\n",
+        "age,cat10,cat03,cat02,cat01\n20,10,0,4,6\n31,7,3,0,1\n",
+        "@10,@3,@2,@1\n10,0,4,6\n7,3,0,1\n",
     ],
 )
 def test_numbered_categories_go_by_label_or_else_by_value(file, text):
@@ -95,6 +97,7 @@ def test_labels_below_a_title_or_the_trees_are_the_header(file, above):
     ("text", "message"),
     [
         ("NA,NA,NA,NA\n1,2,3,4\n" + BARE, 'line 1, column "V1": the count is missing'),
+        ("Data of study 1\n6 4 0 10\n", "If these words are a title"),
         ("1,4,2,3,17\n2,1,0,3,7\n", "5 columns of counts"),
     ],
 )
