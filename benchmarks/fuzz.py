@@ -23,6 +23,7 @@ COINS = Model.parse(
     "\n".join(f"t{k}.x = {n}\nt{k}.y = 1 - {n}" for k, n in enumerate(["a", "b", "c", "x.1"]))
 )
 RECOGNITION = Model.parse("old.hit = d\nold.miss = 1 - d\nnew.fa = g\nnew.cr = 1 - g")
+NUMBERED = Model.parse("d\n1 - d\n\ng\n1 - g")
 SCRATCH = tempfile.TemporaryDirectory()
 SEEDS = {
     "model": [
@@ -52,6 +53,12 @@ SEEDS = {
         "6 4 0 10\n1\t0 3 7\n",
         "subj\ttree\tcat\trt\ns1\told\thit\t512\ns1\tnew\tcr\t430\ns2\told\tmiss\t700\n",
         "subj,tree,cat\n0,0,0\n0,1,3\n1,0,1\n",
+        "id,cat,a,b\n1,hit,6,4\n1,miss,0,10\n2,hit,1,0\n2,miss,3,7\n",
+        "# Study 1\n# cat4 cat3 cat2 cat1\n6 4 0 10\n1 0 3 7\n",
+        '"id" "a" "b" "c" "d"\n"1" 7 6 4 0 10\n"2" 8 1 2 3 4\n',
+        "id,hit,miss,fa,cr,note\n"
+        + "a,1,2,3,4\n" * 5
+        + "Sum,5,9,15,20,x\nMean,1,2,3,5\nN,5,5,5,4\n",
     ],
     "mdt": [
         "One\nhit 6\nmiss 4\nfa 0\ncr 10\n===\nTwo\n# a note\nhit;1\nmiss;9\nfa;3\ncr;7\n====\n",
@@ -81,17 +88,20 @@ def check_prior(prior):
 def read_file(name, text):
     path = Path(SCRATCH.name, name)
     path.write_bytes(text.encode())
-    return read_data(RECOGNITION, path)
+    try:
+        return read_data(RECOGNITION, path)
+    except MPTError:
+        return read_data(NUMBERED, path)
 
 
 def check_counts(name, counts):
     path = Path(SCRATCH.name, name)
     try:
         counts.to_frame()
-        write_data(RECOGNITION, counts, path)
+        write_data(counts.model, counts, path)
     except MPTError:
         return  # Further columns may share a name with a category.
-    assert read_data(RECOGNITION, path).values.tolist() == counts.values.tolist()
+    assert read_data(counts.model, path).values.tolist() == counts.values.tolist()
 
 
 PARSERS = {
