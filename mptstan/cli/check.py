@@ -81,10 +81,7 @@ def _check_data(
 
     problems = Problems()
     with problems.gathering():
-        table, counts = examine(model, data, *reading.parts(id), problems)
-        for name in predictors:
-            with problems.gathering():
-                table.predictor(name)
+        table, counts = examine(model, data, *reading.parts(id), problems, predictors)
         if counts is not None:
             with problems.gathering():
                 counts.refuse_impossible(model)

@@ -84,7 +84,12 @@ def read_data(
 
 
 def examine(
-    model: Model, data: TableLike, layout: Layout, sources: Sources, problems: Problems
+    model: Model,
+    data: TableLike,
+    layout: Layout,
+    sources: Sources,
+    problems: Problems,
+    predictors: Sequence[str] = (),
 ) -> tuple[Table, Counts | None]:
     """Read as far as the problems allow. Where there are any, the counts are only in part right."""
     if not isinstance(model, Model):
@@ -101,11 +106,17 @@ def examine(
     with problems.gathering():
         counts = _counts(model, table, layout, problems)
         table = counts.table
+    is_whole = sources.covariates is None
     if sources.covariates is not None:
         with problems.gathering():
             key = table.likely_id if sources.join in {None, BY_ROW} else sources.join
             second = Table.of(sources.covariates, column_names(key), sheet=sources.covariate_sheet)
             table = joined(table, replace(second, decimal=sources.decimal), sources.join)
+            is_whole = True
+    for name in predictors:
+        with problems.gathering():
+            if is_whole or table.find(name):  # Or else it may be among the covariates.
+                table.predictor(name)
     if counts is None:
         return table, None
     return table, replace(counts, table=table, notes=(*table.notes, *counts.notes))

@@ -58,3 +58,13 @@ def test_a_broken_model_says_that_the_data_were_not_checked(tmp_path):
     (tree := tmp_path / "model.tree").write_text("t.a = p\nt.b = p\n")
     with pytest.raises(MPTError, match=r"(?s)do not sum to 1.*once the model is mended"):
         check(tree, "counts.csv")
+
+
+def test_a_missing_value_hides_no_slip_and_makes_no_covariate_unknown(tmp_path):
+    rows = "".join(f"{cells},6,4,0,7\n" for cells in ["1,20", ",", "S1,x", "s1,25"])
+    (data := tmp_path / "counts.csv").write_text(HEADER + rows)
+    (people := tmp_path / "people.csv").write_text("id,iq\n1,100\nS1,101\n")
+    options = ["--id", "id", "--covariates", people, "--predictor", "age", "--predictor", "iq"]
+    with pytest.raises(MPTError, match=r'(?s)"s1" looks like "S1".*"x" is not a number') as error:
+        check("two_high_threshold", data, *options)
+    assert "iq" not in str(error.value).replace(str(tmp_path), "")
