@@ -1,6 +1,5 @@
 """A fit as a folder that a cluster can run with CmdStan and no Python."""
 
-import io
 import secrets
 import shlex
 from collections.abc import Iterator
@@ -83,15 +82,13 @@ def export(
     rng, job = np.random.default_rng(seed), prepared.job
     states = [job.start(rng) for _ in range(chains)]
     round_ = run.Round(int(rng.integers(2**31)), tune, draws, thin, target_accept)
-    table = io.BytesIO()
-    dataset(job.rows.data).to_netcdf(table, engine="h5netcdf")
     with atomic(target) as draft:
         draft.mkdir()
         (draft / "model.stan").write_text(prepared.readable, encoding="utf-8")
         run.write_json(draft / "data.json", job.data())
         commands = [run.chain_arguments(draft, k, x, round_) for k, x in enumerate(states, 1)]
         (draft / "job.sh").write_text(_script(commands, slurm or Slurm()), encoding="utf-8")
-        (draft / "table.nc").write_bytes(table.getvalue())
+        (draft / "table.nc").write_bytes(dataset(job.rows.data).to_netcdf(engine="netcdf4"))
         described = {"model": model.to_tree(), "family": family.to_dict(), "id": id, "seed": seed}
         made = {"chains": chains, "stan_seed": round_.seed, "notes": prepared.notes}
         write_json(draft / "fit.json", described | made | {"stan_code": prepared.readable})

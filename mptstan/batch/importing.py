@@ -33,7 +33,7 @@ def read_export(folder: PathLike) -> Fit:
     if plain is None:
         raise FileError(f"{folder} holds no fit.json, so it is not an exported fit.")
     try:
-        table = frame(xr.load_dataset((folder / "table.nc").absolute(), engine="h5netcdf"))
+        table = frame(xr.load_dataset((folder / "table.nc").absolute(), engine="netcdf4"))
         model, family, id = (
             Model.parse(plain["model"]),
             family_from_dict(plain["family"]),

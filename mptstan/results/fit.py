@@ -1,7 +1,6 @@
 """What every Bayesian fit can do."""
 
 import html
-import io
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -154,11 +153,8 @@ class Fit(Methods):
             "mptstan_record": json.dumps(self._record.to_dict()),
         }
         # Through memory: HDF5 does not recover from a write that fails, as on a full disk.
-        # The memoryview that xarray would return can crash Python 3.12's garbage collector.
-        content = io.BytesIO()
-        tree.to_netcdf(content, engine="h5netcdf")
         with atomic(path) as draft:
-            draft.write_bytes(content.getvalue())
+            draft.write_bytes(tree.to_netcdf(engine="netcdf4"))
 
     def __repr__(self) -> str:
         opening, table, closing = self._report()

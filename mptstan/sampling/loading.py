@@ -21,7 +21,7 @@ def load(path: PathLike) -> Fit:
     if not Path(path).is_file():
         raise FileError(f"{path} cannot be read: there is no such file.")
     try:
-        tree = xr.load_datatree(Path(path).absolute(), engine="h5netcdf")
+        tree = xr.load_datatree(Path(path).absolute(), engine="netcdf4")
     except (OSError, ValueError, KeyError, RuntimeError):
         raise FileError(f"{path} is not a saved fit, or is damaged or cut short.") from None
     version = tree.attrs.pop("mptstan_format", None)

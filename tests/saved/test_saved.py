@@ -51,11 +51,11 @@ def test_bayes_factors_and_predictions_still_find_what_stan_sampled(path):
 
 
 def changed(folder, change):
-    tree = xr.load_datatree(HERE / "format1" / "regression.nc", engine="h5netcdf")
+    tree = xr.load_datatree(HERE / "format1" / "regression.nc", engine="netcdf4")
     record = json.loads(tree.attrs["mptstan_record"])
     change(tree, record)
     tree.attrs["mptstan_record"] = json.dumps(record)
-    tree.to_netcdf(folder / "changed.nc", engine="h5netcdf")
+    tree.to_netcdf(folder / "changed.nc", engine="netcdf4")
     return folder / "changed.nc"
 
 
