@@ -100,7 +100,10 @@ def csv_text(table: pd.DataFrame) -> str:
     safe = table.rename(columns=inert)
     for k, kind in enumerate(safe.dtypes):
         if kind.kind not in "iufb":
-            safe.isetitem(k, safe.iloc[:, k].astype(object).map(inert).array)
+            column = safe.iloc[:, k].astype(object)
+            texts = {x for x in column.tolist() if isinstance(x, str)}
+            if any(guarded(text) != text for text in texts):
+                safe.isetitem(k, column.map(inert).array)
     return safe.to_csv(index=False, lineterminator="\n")
 
 
