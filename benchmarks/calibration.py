@@ -12,14 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import mptstan
 from benchmarks.calibration_cases import CASES
+from mptstan.batch.questions import RANKS
+from mptstan.batch.studies import rank_shares, uniformity
 from mptstan.errors import ConvergenceWarning
 from mptstan.stan.run import allowed_cores
-
-RANKS = 100
 
 
 def rank_truths(simulate, seed):
@@ -47,16 +46,8 @@ def calibrate(simulate, n_fits, workers=1):
     with warnings.catch_warnings(), ThreadPoolExecutor(workers) as pool:
         warnings.simplefilter("ignore", ConvergenceWarning)  # One short chain cannot converge.
         ranks = pd.DataFrame(pool.map(lambda seed: rank_truths(simulate, seed), range(n_fits)))
-    shares = (ranks + np.random.default_rng(0).uniform(size=ranks.shape)) / RANKS
-    return pd.DataFrame(
-        {
-            name: {
-                "p_ranks": stats.kstest(x.dropna(), "uniform").pvalue,
-                "p_spread": stats.kstest(abs(2 * x.dropna() - 1), "uniform").pvalue,
-            }
-            for name, x in shares.items()
-        }
-    ).T
+    shares = rank_shares(ranks)
+    return pd.DataFrame({name: uniformity(x.dropna()) for name, x in shares.items()}).T
 
 
 if __name__ == "__main__":

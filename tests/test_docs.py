@@ -1,7 +1,8 @@
 """Every example in the README and the manual runs as printed.
 
 Blocks marked `python` run in order, in one namespace for each page. Blocks marked `sh` run in
-a shell. Blocks marked `console` install or test the package; `test_package.py` covers those.
+a shell. A `toml` block is saved under the name in its first line. Blocks marked `console`
+install or test the package; `test_package.py` covers those.
 """
 
 import os
@@ -19,12 +20,15 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        r"^```(python|sh|toml)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
+    )
 
 
 def marks(page):
     sampled = any(
-        re.search(r"\.sample\(|multiverse\(|mptstan (fit|setup)", code) for _, code in blocks(page)
+        re.search(r"\.sample\(|multiverse\(|mptstan (fit|setup|batch)", code)
+        for _, code in blocks(page)
     )
     return [pytest.mark.stan] if sampled else []
 
@@ -39,7 +43,9 @@ def closed_figures():
 @pytest.mark.parametrize(
     "page", [pytest.param(p, id=p.name, marks=marks(p)) for p in PAGES if blocks(p)]
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    if "[slurm]" in page.read_text():
+        request.getfixturevalue("slurm")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -48,6 +54,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for language, code in blocks(page):
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
+        elif language == "toml":
+            Path(code.partition("\n")[0].removeprefix("# ")).write_text(code)
         else:
             done = subprocess.run(["sh", "-ec", code], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr

@@ -74,7 +74,7 @@ def finished(plan):
 
 
 def frozen_worker(plan):
-    """Suspend a worker in the middle of sampling, once another fit is done. Return its claim too."""
+    """Suspend a worker while it samples, once another fit is done. Return its claim too."""
 
     def catch():
         for path in (
