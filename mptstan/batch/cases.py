@@ -137,7 +137,13 @@ def described(labels: Labels) -> str:
     )
 
 
-UNNAMED = {"model": "model", "restriction": "none", "prior": "default", "data": "data"}
+UNNAMED = {
+    "model": "model",
+    "family": "family",
+    "restriction": "none",
+    "prior": "default",
+    "data": "data",
+}
 """The label on an axis that has one entry without a name."""
 
 
@@ -157,7 +163,7 @@ def _name(axis: str, entry: object) -> str:
     if isinstance(entry, str | os.PathLike):
         stem = Path(entry).stem
         return UNNAMED[axis] if {*"*?["} & {*stem} else stem
-    return type(entry).__name__.lower() if axis == "family" else UNNAMED[axis]
+    return type(entry).__name__.lower() if isinstance(entry, Family) else UNNAMED[axis]
 
 
 def _with_priors(family: Family[Any], priors: Mapping[str, Prior | str]) -> Family[Any]:

@@ -35,7 +35,7 @@ def _rows(batch: Batch, survey: Survey, case: Case) -> list[dict[str, object]]:
     head = {**case.labels, "state": state, "key": case.key, "seed": case.seed}
     if state not in FINISHED:
         return [head | {"note": survey.cause(case.key) if state == "failed" else None}]
-    found = read_json(batch.store.summary(case.key, batch.questions.digest, state))
+    found = read_json(batch.store.summary(case.key, state))
     if found is None:
         return [head | {"state": "missing"}]
     told = head | {"note": found["note"] or None}

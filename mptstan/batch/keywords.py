@@ -1,10 +1,14 @@
 """Checks of what a plan is given, whose values may come from a file and be of any type."""
 
 import inspect
+import os
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from mptstan.errors import SpecificationError, suggestion
+from mptstan.files import PathLike
+from mptstan.model import Model
+from mptstan.models import read_or_built_in
 
 
 def check_keys(given: object, known: Collection[str]) -> None:
@@ -39,3 +43,9 @@ def flag(name: str, given: object) -> bool:
     if not isinstance(given, bool):
         raise SpecificationError(f"{name} is true or false, not {given!r}.")
     return given
+
+
+def as_model(given: object, folder: PathLike = "") -> Model:
+    if not isinstance(given, Model | str | os.PathLike):
+        raise SpecificationError(f"A model is a Model, a path or a built-in name, not {given!r}.")
+    return given if isinstance(given, Model) else read_or_built_in(given, folder)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ import pandas as pd
 from mptstan.batch import collecting, running, slurm, studies
 from mptstan.batch.cases import UNNAMED, Axes, Sampling, described, label_columns, named
 from mptstan.batch.datasets import Source
-from mptstan.batch.keywords import construct, flag, texts
+from mptstan.batch.keywords import as_model, construct, flag, texts
 from mptstan.batch.questions import Questions
 from mptstan.batch.resources import Slurm
 from mptstan.batch.simulated import Simulated
@@ -29,7 +30,6 @@ from mptstan.io import TableLike
 from mptstan.io.writing import csv_text
 from mptstan.ml import settings
 from mptstan.model import Model
-from mptstan.models import read_or_built_in
 from mptstan.priors import Prior
 from mptstan.results import Fit
 from mptstan.sampling import load
@@ -75,7 +75,7 @@ class Plan:
     probability
         The mass of the credible intervals.
     slurm
-        The resources of the jobs. With them, `run` uses Slurm where there is one.
+        The jobs' resources, as `Slurm` or its arguments. With them, `run` uses Slurm if it can.
     """
 
     def __init__(
@@ -96,10 +96,11 @@ class Plan:
         hypotheses: str | Sequence[str] = (),
         people: bool = False,
         probability: float = 0.95,
-        slurm: Slurm | None = None,
+        slurm: Slurm | Mapping[str, Any] | None = None,
     ) -> None:
+        self._models, self._home = named("model", models), Path.cwd()
         self._axes = Axes(
-            {name: _model(name, x) for name, x in named("model", models).items()},
+            self._read_models(),
             {n: _restrictions(n, x) for n, x in _sets("restriction", restrictions, []).items()},
             {name: _family(x) for name, x in named("family", families).items()},
             _sets("prior", priors, {}),
@@ -109,7 +110,9 @@ class Plan:
         if not (id is None or isinstance(id, str)):
             raise SpecificationError(f"id is the name of one column, not {id!r}.")
         self.folder = Path(folder).expanduser().absolute()
-        self._id, self._slurm, self._file = id, slurm, ""
+        self._id, self._file = id, ""
+        with within("slurm"):
+            self._slurm = slurm if isinstance(slurm, Slurm | None) else construct(Slurm, slurm)
         self._seed = settings.whole("seed", seed, 0, 2**63)
         with within("sampler"):
             self._sampling = construct(Sampling, sampler or {})
@@ -129,7 +132,7 @@ class Plan:
         given = arguments(Path(path))
         with within(str(path)):
             plan = construct(cls, given)
-        plan._file = str(path)
+        plan._file = str(Path(path).absolute())
         return plan
 
     def check(self) -> Preview:
@@ -170,6 +173,7 @@ class Plan:
         progress
             Whether to show a bar. By default there is one in a terminal or a notebook.
         """
+        batch = self._batch()
         if on is None:
             cluster = self._slurm and slurm.is_installed() and "SLURM_JOB_ID" not in os.environ
             on = "slurm" if cluster else "local"
@@ -180,7 +184,6 @@ class Plan:
             settings.whole("cores", cores, 1)
             if isinstance(target, Slurm):
                 raise SpecificationError("On Slurm, the cores are among the plan's resources.")
-        batch = self._batch()
         with self._in_file(), progress_bar(progress) as bar:
             batch.run(target, cores, bar)
         return Status(batch.cases, batch.survey())
@@ -254,29 +257,37 @@ class Plan:
             One of the plan's hypotheses, to decide by its Bayes factor; or else a row of the
             summaries, to decide by its credible interval.
         value
-            What the interval must exclude. Default 0. Giving it chooses the interval.
+            What the interval must exclude, by default 0. Giving it chooses the interval.
         threshold
             The Bayes factor that counts as evidence. Default 3.
         """
-        if value is None and quantity in self._questions.hypotheses:
-            return studies.power_by_evidence(self.collect(), quantity, threshold)
+        collected = self.collect()
+        tested = {text.replace(" ", "") for text in self._questions.hypotheses}
+        if value is None and quantity.replace(" ", "") in tested:
+            return studies.power_by_evidence(collected, quantity, threshold)
         if threshold is not None:
             raise SpecificationError(
                 "threshold is for one of the plan's hypotheses, with no value."
             )
         probability = self._questions.probability
-        return studies.power_by_interval(self.collect(), quantity, value or 0, probability)
+        return studies.power_by_interval(collected, quantity, value, probability)
 
     def __repr__(self) -> str:
         lines = [f"  {axis}: {', '.join(names)}" for axis, names in self._axes.names.items()]
         return "\n".join([f"A plan, with results in {self.folder}", *lines])
 
     def _batch(self) -> running.Batch:
-        """Look at the data anew, as files may have changed."""
+        """Read the plan's files anew, as they may have been edited since it was made."""
+        if self._file:
+            vars(self).update(vars(Plan.read(self._file)))
         with self._in_file():
-            cases = self._axes.cases(self._id, self._sampling, self._seed)
-        store = Store(self.folder)
+            axes = replace(self._axes, models=self._read_models())
+            cases = axes.cases(self._id, self._sampling, self._seed)
+        store = Store(self.folder, self._questions.digest)
         return running.Batch(store, cases, self._sampling, self._questions, self._keep_draws)
+
+    def _read_models(self) -> dict[str, Model]:
+        return {name: as_model(given, self._home) for name, given in self._models.items()}
 
     def _in_file(self) -> AbstractContextManager[None]:
         return within(self._file) if self._file else nullcontext()
@@ -288,12 +299,6 @@ class Plan:
         if status.counts["done"] < len(batch.cases):
             warnings.warn(status.headline(), MPTWarning, stacklevel=2)
         return collecting.tables(batch, survey)
-
-
-def _model(name: str, given: object) -> Model:
-    if not isinstance(given, Model | str | os.PathLike):
-        raise SpecificationError(f'The model "{name}" is no Model, path or name: {given!r}.')
-    return given if isinstance(given, Model) else read_or_built_in(given)
 
 
 def _family(given: object) -> Family[Any]:

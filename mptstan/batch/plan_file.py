@@ -3,12 +3,12 @@
 import os
 import tomllib
 from collections.abc import Callable
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from mptstan.batch.cases import named
-from mptstan.batch.keywords import check_keys, construct, texts
-from mptstan.batch.resources import Slurm
+from mptstan.batch.keywords import as_model, check_keys, construct, texts
 from mptstan.batch.simulated import Simulated
 from mptstan.batch.tables import READING_OPTIONS, Data
 from mptstan.errors import SpecificationError, within
@@ -16,13 +16,19 @@ from mptstan.families import Family, Hierarchical, Individual, Mixture, Regressi
 from mptstan.files import read_text
 from mptstan.ml.settings import choice
 from mptstan.model import Model
-from mptstan.models import read_or_built_in
 from mptstan.planning import Population
 
 _KINDS: dict[str, Callable[..., Family[Any]]] = {
     kind.__name__.lower(): kind for kind in [Individual, Hierarchical, Regression, Mixture]
 }
 _POPULATION = "mean", "sigma", "correlation"
+_SETTINGS = {
+    "model": {"file"},
+    "family": {"kind", *(x for kind in _KINDS.values() for x in signature(kind).parameters)},
+    "data": {"file", "truth", "mean"},
+}
+_TABLES = {"mean", "components", "priors"}
+"""Settings whose value is a table."""
 
 
 def arguments(path: Path) -> dict[str, Any]:
@@ -42,15 +48,21 @@ def arguments(path: Path) -> dict[str, Any]:
     for key, (axis, read) in readers.items():
         if key in given and (key != "restrictions" or isinstance(given[key], dict)):
             with within(f"{path}, {key}"):
-                entries = named(axis, given[key])
+                single = _is_one_entry(axis, given[key])
+                entries = named(axis, [given[key]] if single else given[key])
             given[key] = {}
             for name, entry in entries.items():
                 with within(f"{path}, {key}.{name}"):
                     given[key][name] = read(entry, folder)
-    if "slurm" in given:
-        with within(f"{path}, slurm"):
-            given["slurm"] = construct(Slurm, given["slurm"])
     return given
+
+
+def _is_one_entry(axis: str, given: object) -> bool:
+    """Tell an entry's own settings from entries by name, which may be named like a setting."""
+    marks = _SETTINGS.get(axis, set())
+    return isinstance(given, dict) and any(
+        key in marks and (key in _TABLES or not isinstance(x, dict)) for key, x in given.items()
+    )
 
 
 def _path(given: object, folder: Path) -> Path:
@@ -61,9 +73,7 @@ def _path(given: object, folder: Path) -> Path:
 
 def _model(entry: Any, folder: Path) -> Model:
     def read(file: object, restrict: object = ()) -> Model:
-        if not isinstance(file, str):
-            raise SpecificationError(f"A model is a path or a built-in model's name, not {file!r}.")
-        return read_or_built_in(file, folder).restrict(*_restrictions(restrict, folder))
+        return as_model(file, folder).restrict(*_restrictions(restrict, folder))
 
     return construct(read, entry) if isinstance(entry, dict) else read(entry)
 

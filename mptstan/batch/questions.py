@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from mptstan.batch.datasets import Loaded
 from mptstan.batch.identity import digest
@@ -21,7 +22,8 @@ from mptstan.results.quantities import evaluate, spellings
 
 RANKS = 100
 """A true value is ranked among one draw fewer, spread over the chains (Talts et al., 2018)."""
-_PROBES = 4
+_PROBES = 200
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,11 @@ class Questions:
         probe, reasons = _Probe(job), {}
         for text in self.texts:
             try:
-                if text in self.quantities:
-                    evaluate(text, probe.look_up)
-                if text in self.hypotheses:
-                    probe.check_hypothesis(text)
+                with np.errstate(all="ignore"):
+                    if text in self.quantities:
+                        evaluate(text, probe.look_up)
+                    if text in self.hypotheses:
+                        probe.check_hypothesis(text)
             except _Lacking as reason:
                 reasons[text] = str(reason)
         return reasons
@@ -64,11 +67,11 @@ class Questions:
         if self.people or not parts:
             parts.append(self._people(fit, quantities if not parts else [], data))
         rows = pd.concat(parts, ignore_index=True)
-        found = {text: fit.bayes_factor(text) for text in self.hypotheses if text not in skipped}
+        found = {text: _bayes_factor(fit, text) for text in self.hypotheses if text not in skipped}
         if not found:
             return rows
         factors = pd.DataFrame(
-            [(text, x.log_bf10, x.error) for text, x in found.items()],
+            [(text, *x) for text, x in found.items()],
             columns=["quantity", "log_bf10", "bf_error"],
         )
         # A hypothesis such as beta[a, age] shares the row of its estimate.
@@ -107,6 +110,15 @@ class Questions:
         return table.reset_index(drop=True).assign(quantity=quantity, person=row_labels(index))
 
 
+def _bayes_factor(fit: Fit, hypothesis: str) -> tuple[float, float]:
+    """As `Fit.bayes_factor`, but the table, and no warning, tells of an unconverged fit."""
+    from mptstan.evidence.analysis import Analysis
+    from mptstan.evidence.factors import TOLERANCE, weigh
+
+    found = weigh(Analysis(fit, TOLERANCE, fit.seed), hypothesis, None)
+    return found.log_bf10, found.error
+
+
 def _true_value(text: str, truth: Mapping[str, float], is_row: bool) -> float:
     def look_up(name: str) -> Floats:
         known = (truth[x] for x in spellings(name, Naming({})) if x in truth)
@@ -129,15 +141,19 @@ class _Lacking(Exception):
 
 
 class _Probe:
-    """A few draws of a fit's quantities from their prior, to try questions on before sampling."""
+    """Values of a fit's quantities from all over their range, to try questions on in advance."""
 
     def __init__(self, job: Job) -> None:
         joint, rng = Joint(job), np.random.default_rng(0)
         self._naming = naming = Naming(job.models)
-        self._rows: dict[str, Any] = joint.quantities(joint.draw_prior(_PROBES, rng))
+        scales = np.geomspace(0.1, 20, _PROBES)[:, None]
+        free = scales * rng.normal(size=(_PROBES, len(joint.names) or len(naming.free)))
+        with np.errstate(all="ignore"):
+            self._rows: dict[str, Any] = (
+                joint.quantities(joint.constrain(free)[0]) if joint.names else {}
+            )
         if not self._rows:
-            model = next(iter(job.models.values()))
-            theta = model.expand(rng.uniform(size=(_PROBES, len(model.parameters))))
+            theta = next(iter(job.models.values())).expand(ndtr(free))
             self._rows = dict(zip(naming.all, theta.T, strict=True))
         # A hypothesis can also be about a whole factor.
         self._factors = dict(self._whole_factors(joint))
@@ -162,5 +178,5 @@ class _Probe:
 
         pairs = Hypothesis.parse(text, self._factors).pairs
         gaps = [evaluate(a, self.look_up) - evaluate(b, self.look_up) for a, b in pairs]
-        if not any(np.ptp(gap) for gap in gaps):
-            raise _Lacking("The model already settles it.")
+        if not any((gap > _ROUNDING).any() and (gap < -_ROUNDING).any() for gap in gaps):
+            raise _Lacking("The model settles it, or it lies at the edge of what the model allows.")

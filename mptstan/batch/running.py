@@ -14,7 +14,7 @@ from mptstan.batch import slurm
 from mptstan.batch.cases import Case, Sampling
 from mptstan.batch.questions import Questions
 from mptstan.batch.resources import Slurm
-from mptstan.batch.store import FINISHED, Store, holding, is_held, write_json
+from mptstan.batch.store import FINISHED, Store, holding, is_held
 from mptstan.batch.survey import ACTIVE, Survey
 from mptstan.batch.validation import check
 from mptstan.batch.worker import Compiled, Task, run_task
@@ -47,7 +47,7 @@ class Batch:
     keep_draws: bool
 
     def survey(self) -> Survey:
-        return Survey(self.store, self.questions.digest, self.keep_draws)
+        return Survey(self.store, self.keep_draws)
 
     def run(self, on: Slurm | Executor | None, cores: int | None, progress: Progress) -> None:
         """Check and compile what is not finished; then submit it, or run it to the end."""
@@ -69,12 +69,12 @@ class Batch:
                 if isinstance(on, Slurm):
                     tasks = self._tasks(todo, compiled, on.cores)
                     for jobs in slurm.submit(self.store, tasks, on):
-                        write_json(self._new_record(), {"jobs": jobs})
+                        self.store.note(self._new_record(), jobs=jobs)
                     return
                 record = self._new_record()
                 to_the_end.enter_context(holding(record))
                 to_the_end.callback(record.unlink, missing_ok=True)
-                write_json(record, {"keys": [case.key for case in todo]})
+                self.store.note(record, keys=[case.key for case in todo])
             each, outstanding = cores or 1, _OUTSTANDING
             if on is None:
                 from mptstan.batch.local import local_cores, workers

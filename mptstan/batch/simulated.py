@@ -1,6 +1,6 @@
 """A plan's simulated data, for recovery, calibration and power."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from typing import Any, Literal
@@ -11,12 +11,14 @@ from scipy.special import ndtr
 
 from mptstan.batch.datasets import DataSet, Labels, Loadable, Loaded
 from mptstan.batch.identity import digest, frame_digest, model_digest, seed_of
+from mptstan.batch.keywords import as_model
 from mptstan.batch.tables import Data
 from mptstan.checks.blocks import Source
 from mptstan.errors import SpecificationError
 from mptstan.families import Family, Mixture
 from mptstan.families.joint import Joint
-from mptstan.io import TableLike
+from mptstan.files import PathLike
+from mptstan.io import TableLike, read_counts
 from mptstan.ml import settings
 from mptstan.model import Floats, Model
 from mptstan.model.naming import MAIN, Naming
@@ -68,7 +70,7 @@ class Simulated:
     replications: int = 100
     groups: Groups | None = None
     slopes: Slopes | None = None
-    model: Model | None = None
+    model: Model | PathLike | None = None
     design: Data | TableLike | None = None
 
     def __post_init__(self) -> None:
@@ -95,7 +97,8 @@ class Simulated:
             raise SpecificationError('Give people and trials, or for the truth "prior" a design.')
 
     def data_sets(self, model: Model, id: str | None, seed: int) -> Iterator[DataSet]:
-        for labels, recipe, study in self._studies(self.model or model, id, seed):
+        generating = model if self.model is None else as_model(self.model)
+        for labels, recipe, study in self._studies(generating, id, seed):
             for number in range(1, self.replications + 1):
                 own = digest(recipe, seed, number)
                 yield _Replication({**labels, "replication": number}, own, recipe, study)
@@ -106,9 +109,13 @@ class Simulated:
         if self.design is not None:
             data = self.design if isinstance(self.design, Data) else Data(self.design)
             for part in data.data_sets(model, id, seed):
-                yield part.labels, digest("prior", part.digest), _FromPrior(part.packed())
+                own = part.packed()
+                counts = read_counts(model, own.counts)
+                people = counts.table.labels(own.id).nunique() if own.id else len(counts.values)
+                size = {"people": people, "n": round(counts.values.sum() / people)}
+                yield {**part.labels, **size}, digest("prior", part.digest), _FromPrior(own)
             return
-        sizes = [settings.whole("people", n, 1) for n in np.ravel(self.people or 0).tolist()]
+        sizes = [settings.whole("people", n, 1) for n in np.ravel(np.array(self.people, object))]
         totals = design_grid(model, self.trials if self.trials is not None else 0)
         names, in_group = design_labels(model, totals), group_trees(model, self.groups)
         for people in dict.fromkeys(sizes):
@@ -149,7 +156,7 @@ class _Replication:
     def load(self, model: Model, family: Family[Any], seed: int) -> Loaded:
         if isinstance(self.study, _FromPrior):
             return self.study.draw(model, family, np.random.default_rng([seed, 1]))
-        return self.study.draw(family, seed_of(self.digest))
+        return self.study.draw(model, family, seed_of(self.digest))
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +182,7 @@ class _FromPopulation:
         design = self.people, self.trials, group_trees(self.model, self.groups).tolist()
         return digest(model_digest(self.model), mean, spread, design, str(self.slopes))
 
-    def draw(self, family: Family[Any], seed: int) -> Loaded:
+    def draw(self, fitted: Model, family: Family[Any], seed: int) -> Loaded:
         model = self.model
         table = simulate(
             model,
@@ -188,32 +195,42 @@ class _FromPopulation:
         )
         own = [f"true_{name}" for name in model.parameters]
         people = _all_parameters(model, table[own].to_numpy())
-        return Loaded(table.drop(columns=own), _ID, self._truth(family), people)
+        table, modelled = table.drop(columns=own), set()
+        if self.slopes:
+            component = prepare(fitted, table, family, _ID).populations[0].component
+            sources = {name: component.naming.aliases.get(name, name) for name in model.parameters}
+            slopes = component.predictors.slopes
+            modelled = {(n, x.term) for x in slopes for n in sources if sources[n] == x.parameter}
+        return Loaded(table, _ID, self._truth(family, modelled), people)
 
-    def _truth(self, family: Family[Any]) -> dict[str, float]:
+    def _truth(
+        self, family: Family[Any], modelled: Collection[tuple[str, str]]
+    ) -> dict[str, float]:
+        """A covariate that the family leaves out adds to the people's differences."""
         names = self.model.parameters
         mu, sigma, root = self.population.traits(self.model)
-        means, rho = one_point(self.model, self.population.mean), root @ root
-        # The mean of people with covariates is not the one that was given.
-        plain = [k for k, name in enumerate(names) if name not in self.slopes]
+        covariates = dict.fromkeys(x for own in self.slopes.values() for x in own)
+        pairs = [(name, x) for name in names for x in covariates]
+        beta = np.reshape([self.slopes.get(n, {}).get(x, 0.0) for n, x in pairs], (len(names), -1))
+        left_out = beta * np.reshape([pair not in modelled for pair in pairs], beta.shape)
+        factor = np.hstack([sigma[:, None] * root, left_out])
+        spread = np.hypot(sigma, np.linalg.norm(left_out, axis=1))
+        mean = ndtr(mu / np.sqrt(1 + sigma**2 + (beta**2).sum(axis=1)))
         known = {
             "median": dict(zip(names, ndtr(mu), strict=True)),
-            "mean": {names[k]: means[k] for k in plain},
+            "mean": dict(zip(names, mean, strict=True)),
         }
         within = family.family if isinstance(family, Mixture) else family
         # Other populations have a mu and a sigma too, on another scale.
         if getattr(within, "population", "probit") == "probit":
-            covariates = dict.fromkeys(x for own in self.slopes.values() for x in own)
-            pairs = list(combinations(np.flatnonzero(sigma), 2))
             known |= {
                 "mu": dict(zip(names, mu, strict=True)),
-                "sigma": dict(zip(names, sigma, strict=True)),
-                "rho": {f"{names[i]}, {names[j]}": rho[i, j] for i, j in pairs},
-                "beta": {
-                    f"{name}, {x}": self.slopes.get(name, {}).get(x, 0.0)
-                    for name in names
-                    for x in covariates
+                "sigma": dict(zip(names, spread, strict=True)),
+                "rho": {
+                    f"{names[i]}, {names[j]}": factor[i] @ factor[j] / (spread[i] * spread[j])
+                    for i, j in combinations(np.flatnonzero(spread), 2)
                 },
+                "beta": dict(zip(map(", ".join, pairs), beta.ravel(), strict=True)),
             }
         reported = {n: (list(own), np.array(list(own.values()))) for n, own in known.items() if own}
         rows = summary_rows(Naming({MAIN: self.model}), reported)

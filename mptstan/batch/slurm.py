@@ -64,9 +64,7 @@ def submit(store: Store, tasks: Iterable[Task], resources: Slurm) -> Iterator[di
 
 
 def queue(store: Store) -> dict[str, bool]:
-    """Return whether each of the folder's live jobs is running. Other machines see none."""
-    if not is_installed():
-        return {}
+    """Return whether each of the folder's live jobs is running."""
     options = ["--noheader", "--array", "--all", "--format=%i %T"]
     lines = _ask("squeue", *options, f"--name={_job_name(store)}").splitlines()
     states = dict(line.split() for line in lines)

@@ -26,6 +26,11 @@ class Store:
     """The paths in a batch's folder. `docs/batches.md` describes them."""
 
     root: Path
+    questions: str = ""
+    """The hash of what the plan asks of each fit. Summaries, failures and runs are about these."""
+
+    def exists(self) -> bool:
+        return all((self.root / part).is_dir() for part in _PARTS)
 
     def create(self) -> None:
         try:
@@ -46,11 +51,14 @@ class Store:
     def draws(self, key: str) -> Path:
         return self.root / "fits" / draws_name(key)
 
-    def summary(self, key: str, questions: str, state: str) -> Path:
-        return self.root / "fits" / summary_name(key, questions, state)
+    def summary(self, key: str, state: str) -> Path:
+        return self.root / "fits" / self.summary_name(key, state)
+
+    def summary_name(self, key: str, state: str) -> str:
+        return f"{key}-{self.questions}.{state}.json"
 
     def failure(self, key: str) -> Path:
-        return self.root / "failed" / f"{key}.log"
+        return self.root / "failed" / f"{key}-{self.questions}.log"
 
     def claim(self, key: str) -> Path:
         return self.root / "running" / f"{key}.json"
@@ -68,10 +76,14 @@ class Store:
         with holding(claim):
             if claim.exists() or self.failure(key).exists():
                 self._clear_drafts(key)
-            write_json(claim, {"host": socket.gethostname(), "pid": os.getpid(), "job": job})
+            self.note(claim, host=socket.gethostname(), pid=os.getpid(), job=job)
             self.failure(key).unlink(missing_ok=True)
             yield
             claim.unlink(missing_ok=True)
+
+    def note(self, path: Path, **facts: object) -> None:
+        """Write a claim, or the record of a run."""
+        write_json(path, {"questions": self.questions, **facts})
 
     def _clear_drafts(self, key: str) -> None:
         for part in _PARTS:
@@ -93,10 +105,6 @@ class Store:
 
 def draws_name(key: str) -> str:
     return f"{key}.nc"
-
-
-def summary_name(key: str, questions: str, state: str) -> str:
-    return f"{key}-{questions}.{state}.json"
 
 
 @contextmanager

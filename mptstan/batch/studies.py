@@ -1,5 +1,6 @@
 """Bayesian recovery, calibration and power, from the table of a plan with simulated data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -159,8 +160,11 @@ def uniformity(shares: pd.Series) -> dict[str, float]:
 
 
 def power_by_interval(
-    collected: pd.DataFrame, quantity: str, value: float, probability: float
+    collected: pd.DataFrame, quantity: str, value: float | None, probability: float
 ) -> Power:
+    if value is None and re.fullmatch(r"(mean|median|weight|sigma|sd)\[[^\]]*\]", quantity):
+        raise SpecificationError(f'"{quantity}" is always above 0. Give the value to exclude.')
+    value = value or 0
     designs = _Designs(collected)
     rows = designs.about(quantity, "mean")
     found = (rows["lower"] > value) | (rows["upper"] < value)

@@ -1,10 +1,11 @@
 """What has become of each fit, from the folder's files, its locks and Slurm's queue."""
 
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mptstan.batch import slurm
-from mptstan.batch.store import FINISHED, Store, draws_name, is_held, read_json, summary_name
+from mptstan.batch.store import FINISHED, Store, draws_name, is_held, read_json
 
 STATES = *FINISHED, "running", "waiting", "failed", "missing"
 ACTIVE = "running", "waiting"
@@ -17,13 +18,18 @@ class Survey:
     is not taken for lost.
     """
 
-    def __init__(self, store: Store, questions: str, keep_draws: bool) -> None:
-        self._store, self._questions, self._keep_draws = store, questions, keep_draws
+    def __init__(self, store: Store, keep_draws: bool) -> None:
+        self._store, self._keep_draws = store, keep_draws
         self._last_words = cache(lambda job: slurm.last_words(store, job))
         self._awaited: set[str] = set()
         self._job_of: dict[str, str] = {}
         self.ended_runs: list[Path] = []
-        runs = {path: read_json(path) or {} for path in self._files("runs")}
+        # A machine without Slurm cannot tell what has become of a job.
+        runs = {
+            path: run
+            for path, run in self._notes("runs").items()
+            if "keys" in run or slurm.is_installed()
+        }
         self._queue = slurm.queue(store) if any("jobs" in run for run in runs.values()) else {}
         for path, run in runs.items():
             jobs = run.get("jobs", {})
@@ -32,43 +38,39 @@ class Survey:
                 self._awaited.update(run["keys"])
             elif self._queue.keys().isdisjoint(jobs):
                 self.ended_runs.append(path)
-        self._claims = {path.stem: read_json(path) or {} for path in self._files("running")}
+        self._claims = {path.stem: claim for path, claim in self._notes("running").items()}
         self._running = {
             key
             for key, claim in self._claims.items()
-            if self._queue.get(claim.get("job") or "") or is_held(store.claim(key))
+            if self._queue.get(claim["job"]) or is_held(store.claim(key))
         }
-        self._failed = {name.removesuffix(".log") for name in store.names("failed")}
+        own = f"-{store.questions}.log"
+        self._failed = {name.removesuffix(own) for name in store.names("failed")}
         self._results = set(store.names("fits"))
 
-    def _files(self, part: str) -> list[Path]:
-        names = sorted(self._store.names(part))
-        return [self._store.root / part / name for name in names if name.endswith(".json")]
+    def _notes(self, part: str) -> dict[Path, dict[str, Any]]:
+        """Leave out those of a plan that asked other questions, which it will not answer."""
+        store = self._store
+        paths = [store.root / part / x for x in sorted(store.names(part)) if x.endswith(".json")]
+        notes = {path: read_json(path) or {} for path in paths}
+        return {path: x for path, x in notes.items() if x.get("questions") == store.questions}
 
     def state(self, key: str) -> str:
-        if not self._keep_draws or draws_name(key) in self._results:
-            for state in FINISHED:
-                if summary_name(key, self._questions, state) in self._results:
-                    return state
+        name = self._store.summary_name
+        ended = next((state for state in FINISHED if name(key, state) in self._results), None)
+        if ended and (not self._keep_draws or draws_name(key) in self._results):
+            return ended
         if key in self._running:
             return "running"
         if key in self._failed:
             return "failed"
         if self.is_queued(key) or key in self._awaited:
             return "waiting"
-        return "failed" if self._claims.get(key) or self._lost(key) else "missing"
+        return "failed" if key in self._claims or (key in self._job_of and not ended) else "missing"
 
     def is_queued(self, key: str) -> bool:
         """Whether a live Slurm job has the fit."""
         return self._job_of.get(key) in self._queue
-
-    def _lost(self, key: str) -> bool:
-        """A fit that its job did finish may lack a summary because the plan now asks for more."""
-        return key in self._job_of and key not in self._ever_finished
-
-    @cached_property
-    def _ever_finished(self) -> set[str]:
-        return {name.partition("-")[0] for name in self._results}
 
     def cause(self, key: str) -> str:
         """Say why a fit has failed."""

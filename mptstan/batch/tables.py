@@ -14,7 +14,8 @@ import numpy as np
 from mptstan.batch.datasets import Labels, Loaded
 from mptstan.batch.identity import digest, frame_digest
 from mptstan.batch.keywords import check_keys
-from mptstan.errors import FileError
+from mptstan.batch.store import Store
+from mptstan.errors import FileError, SpecificationError
 from mptstan.families import Family
 from mptstan.files import read_bytes
 from mptstan.io import Counts, Table, TableLike, read_data
@@ -43,6 +44,9 @@ class Data:
         self, table: TableLike, *, split: str | Sequence[str] = (), **reading: Any
     ) -> None:
         check_keys(reading, READING_OPTIONS)
+        for name in {"id", "category", "tree", "count", "join", "decimal"} & {*reading}:
+            if not isinstance(reading[name], str | None):
+                raise SpecificationError(f"{name} takes text, not {reading[name]!r}.")
         self.split = column_names(split)
         self.reading = {
             name: _anchored(value, name == "covariates") for name, value in reading.items()
@@ -71,8 +75,7 @@ class Data:
         # A folder that exists is a name, whatever brackets it holds.
         root = next(folder for folder in pattern.parents if folder.is_dir())
         found = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
-        # Excel keeps a file ~$name.xlsx beside an open workbook.
-        names = [x for x in found if (root / x).is_file() and not Path(x).name.startswith("~$")]
+        names = [name for name in found if _may_hold_data(root / name)]
         if not names:
             raise FileError(f"No file matches {pattern}.")
         yield from (({"file": name}, root / name) for name in sorted(names))
@@ -85,7 +88,7 @@ class Data:
         for start, rows in zip(first, members, strict=True):
             label = ", ".join(f"{key.name}={key.iloc[start]}" for key in keys)
             # By its own rows, so that a change in one group leaves the others' fits alone.
-            own = frame_digest(table.frame.iloc[rows], index=table.path is None)
+            own = frame_digest(table.frame.iloc[rows], index=not (table.path or table.id))
             labels = {**whole.labels, "subset": label}
             yield replace(whole, labels=labels, digest=digest(how, own), rows=rows)
 
@@ -134,6 +137,11 @@ def _anchored(value: Any, may_be_path: bool) -> Any:
     """A path keeps its meaning when the working folder changes."""
     is_path = may_be_path and isinstance(value, str | os.PathLike)
     return Path(value).expanduser().absolute() if is_path else value
+
+
+def _may_hold_data(path: Path) -> bool:
+    """Not the file that Excel keeps beside an open workbook, nor a table of a batch's results."""
+    return path.is_file() and not path.name.startswith("~$") and not Store(path.parent).exists()
 
 
 def _is_pattern(path: Path) -> bool:

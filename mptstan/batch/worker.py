@@ -60,7 +60,7 @@ def run_task(task: Task, job: str | None = None) -> None:
     """Fit and write the result, unless another process has; or else write the failure."""
     store, key = task.store, task.key
     with store.claimed(key, job):
-        summaries = (store.summary(key, task.questions.digest, state) for state in FINISHED)
+        summaries = (store.summary(key, state) for state in FINISHED)
         if any(map(Path.exists, summaries)) and (not task.keep_draws or store.draws(key).exists()):
             return
         try:
@@ -100,7 +100,7 @@ def _fit(task: Task) -> None:
         raise
     doubts = prepared.unidentified + [str(fit.diagnostics)] * (not fit.converged)
     write_json(
-        task.store.summary(task.key, task.questions.digest, FINISHED[not fit.converged]),
+        task.store.summary(task.key, FINISHED[not fit.converged]),
         {
             "seed": task.seed,
             "settings": fit.settings,

@@ -101,6 +101,8 @@ def collect(
             "Choose one of --recovery, --calibration and --power. --plot goes with any of them, "
             "and --value and --threshold with --power."
         )
+    if out and out.suffix.lower() != ".csv":
+        raise FileError(f"{out}: the name of the table ends in .csv.")
     own = _read(plan)
     if not own.folder.is_dir():
         raise FileError(f"{own.folder} does not exist: the plan has not been run.")

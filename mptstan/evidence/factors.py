@@ -13,6 +13,7 @@ from mptstan.evidence.settings import checked, warn_unless_converged
 from mptstan.evidence.trials import refuse_other_trials
 from mptstan.results import Fit
 
+TOLERANCE = 0.05
 _RIVALS = ("complement", "unrestricted", "equality")
 
 
@@ -21,7 +22,7 @@ def bayes_factor(
     hypothesis: str | Fit,
     *,
     against: str | None = None,
-    tolerance: float = 0.05,
+    tolerance: float = TOLERANCE,
     seed: int | None = None,
 ) -> BayesFactor:
     """Weigh the evidence for an effect, for an order, or for one fit over another.
@@ -49,7 +50,7 @@ def bayes_factor(
     analysis = Analysis(fit, tolerance, checked(fit, tolerance, seed))
     warn_unless_converged(fit)
     if not isinstance(hypothesis, Fit):
-        return _test(analysis, hypothesis, against)
+        return weigh(analysis, hypothesis, against)
     _refuse_rival(against, "another fit")
     other = Analysis(hypothesis, tolerance, checked(hypothesis, tolerance, seed) + 1)
     refuse_other_trials(analysis.joint, other.joint, named=None not in (fit.id, hypothesis.id))
@@ -63,7 +64,7 @@ def bayes_factors(
     hypotheses: Iterable[str] | None = None,
     *,
     against: str | None = None,
-    tolerance: float = 0.05,
+    tolerance: float = TOLERANCE,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Return a table of `bayes_factor` for many hypotheses, which share their work.
@@ -82,13 +83,13 @@ def bayes_factors(
     if isinstance(hypotheses, str) or not isinstance(hypotheses, Iterable):
         hypotheses = [hypotheses]
     texts = list(dict.fromkeys(hypotheses))
-    found = [_test(analysis, text, against) for text in texts]
+    found = [weigh(analysis, text, against) for text in texts]
     results = [Estimate.with_error(x.log_bf10, x.error, x.method) for x in found]
     return table(results, pd.Index(texts, name="hypothesis"))
 
 
 def marginal_likelihood(
-    fit: Fit, *, tolerance: float = 0.05, seed: int | None = None
+    fit: Fit, *, tolerance: float = TOLERANCE, seed: int | None = None
 ) -> MarginalLikelihood:
     """Estimate the probability of the trials under the fit's model and priors.
 
@@ -107,7 +108,7 @@ def marginal_likelihood(
     return MarginalLikelihood(total.log, total.error, total.method, coefficient, people)
 
 
-def _test(analysis: Analysis, text: object, against: str | None) -> BayesFactor:
+def weigh(analysis: Analysis, text: object, against: str | None) -> BayesFactor:
     hypothesis, whole = analysis.read(text), "the model as fitted"
     stated = Side(analysis, hypothesis)
     if hypothesis.equal:

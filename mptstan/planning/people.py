@@ -87,6 +87,8 @@ class Population:
             for pair, value in self.correlation.items():
                 if not isinstance(pair, tuple) or len(set(pair)) != 2:
                     raise SpecificationError(f"A correlation is of two parameters, not {pair!r}.")
+                if not isinstance(value, Real):
+                    raise SpecificationError(f"A correlation is a number, not {value!r}.")
                 i, j = (_place(model, name) for name in pair)
                 matrix[i, j] = matrix[j, i] = value
         elif isinstance(self.correlation, Real):
@@ -229,7 +231,10 @@ def one_design(model: Model, trials: Trials) -> Ints:
 
 def group_trees(model: Model, groups: Groups | None) -> Ints:
     """Return 1 where a group has trials in a tree: (groups, trees)."""
-    lists = [model.trees] if groups is None else [[g] if isinstance(g, str) else g for g in groups]
+    given: Any = [model.trees] if groups is None else groups
+    lists = [[g] if isinstance(g, str) else g for g in given] if np.iterable(given) else [None]
+    if not all(np.iterable(trees) and all(isinstance(x, str) for x in trees) for trees in lists):
+        raise SpecificationError('groups are lists of trees, like [["young"], ["old"]].')
     named = {tree for trees in lists for tree in trees}
     for tree in sorted(named - set(model.trees)):
         raise SpecificationError(f'The model has no tree "{tree}".{suggestion(tree, model.trees)}')

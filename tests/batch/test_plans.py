@@ -1,5 +1,8 @@
 """Reading and checking plans, and the identity of their fits. Nothing here samples."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -9,6 +12,7 @@ import mptstan
 from mptstan import Hierarchical, Individual, Mixture, Model, MPTError, Regression
 from mptstan.batch import Data, Plan, Simulated, Slurm
 from mptstan.batch.cases import MAX_FITS
+from mptstan.batch.store import Store
 from tests.batch.plans import HEADER, MODEL, POPULATION, TREE, command
 
 GROUPS = "id,age,hit,miss,fa,cr\n1,young,9,1,2,8\n2,young,8,2,1,9\n3,old,6,4,3,7\n4,old,5,5,4,6\n"
@@ -135,6 +139,45 @@ def test_a_change_in_one_group_or_file_leaves_the_others_alone(folder):
     assert (plan.status().table["key"] == before["key"]).tolist() == [False, True, True, False]
 
 
+def test_an_axis_takes_one_entrys_settings_without_a_name(folder):
+    plan = read(
+        folder,
+        """
+        models = { file = "m.tree", restrict = "g < d" }
+        families = { population = "beta" }
+        data = { file = "groups.csv", split = "age" }
+        """,
+    )
+    model, data = MODEL.restrict("g < d"), Data("groups.csv", split="age")
+    assert keys(plan) == keys(Plan(model, data, "out", families=Hierarchical(population="beta")))
+
+
+def test_a_plan_sees_what_was_edited_after_it_was_made(folder):
+    both = [Plan("m.tree", "groups.csv", "out"), read(folder, OBSERVED)]
+    before = keys(both[0])
+    (folder / "m.tree").write_text(TREE + "g = 0.5")
+    assert keys(both[0]) == keys(both[1]) != before
+
+
+def test_numpy_values_paths_and_mappings_do_as_well(folder):
+    drawn = Simulated(POPULATION, np.array([5, 7]), 9, model="m.tree", replications=1)
+    loose = Plan(MODEL, drawn, "out", sampler={"draws": np.int64(50)}, slurm={"time": 5})
+    plain = Simulated(POPULATION, [5, 7], 9, replications=1)
+    assert keys(loose) == keys(Plan(MODEL, plain, "out", sampler={"draws": 50}))
+
+
+def test_a_pattern_passes_over_a_batchs_own_tables(folder):
+    Store(folder / "out").create()
+    (folder / "out" / "summary.csv").write_text("model,mean")
+    assert Plan(MODEL, "**/*.csv", "out").status().table["file"].tolist() == ["groups.csv"]
+
+
+@pytest.mark.parametrize("hypothesis", ["beta[d, age]", "mu[d] = 4", "rho[g, d]", "mean[d] > .99"])
+def test_a_hypothesis_far_out_or_about_a_factor_is_valid(hypothesis):
+    plan = Plan(MODEL, "groups.csv", "out", families=Regression("d ~ age"), hypotheses=hypothesis)
+    assert len(plan.check().fits) == 1
+
+
 def test_a_dry_run_lists_fits_and_programs_and_writes_nothing(folder):
     read(folder, 'models = "m.tree"\nfamilies = ["hierarchical", "individual"]\ndata = "g*.csv"')
     code, output = command("run", "plan.toml", "--dry-run")
@@ -172,6 +215,12 @@ DRAWN = BASE + "[data.x]\nmean = {d = 0.5, g = 0.5}\nsigma = 0.3\n"
         (OBSERVED + "exclude = [{model = 'm'}]", "leaves no fit"),
         (OBSERVED + "quantities = 'mean[dd]'", 'can answer "mean.dd.".*Did you mean'),
         (OBSERVED + "hypotheses = 'mean[d] >'", "not complete"),
+        (OBSERVED + "hypotheses = 'sigma[d] = 0'", "at the edge"),
+        (OBSERVED + "hypotheses = 'mean[g] = 1.5'", "settles it"),
+        (OBSERVED + "hypotheses = 'd = 0'\nfamilies = 'individual'", "at the edge"),
+        (BASE + "data.x = {file = 'groups.csv', id = 3}", "id takes text"),
+        (DRAWN + "people = 5\ntrials = 5\ngroups = [1, 2]", "groups are lists"),
+        (DRAWN + "people = 5\ntrials = 5\ncorrelation.'d, g' = 'high'", "is a number"),
         (OBSERVED + "slurm.time = '2 hours'", "slurm: time is minutes"),
         (OBSERVED + "slurm.memory = 4", 'slurm: memory is like "4G"'),
         (OBSERVED + 'slurm.account = "a\\nb"', "one line of text"),
@@ -203,8 +252,6 @@ def test_the_faults_of_all_files_are_listed_before_any_fit_starts(folder):
 
 
 def test_a_build_for_this_cpu_alone_goes_to_no_other_machine(folder, monkeypatch):
-    from concurrent.futures import ThreadPoolExecutor
-
     (folder / "cmdstan" / "make").mkdir(parents=True)
     (folder / "cmdstan" / "makefile").write_text("CMDSTAN_VERSION := 2.38.0")
     (folder / "cmdstan" / "make" / "local").write_text("CXXFLAGS += -march=native")

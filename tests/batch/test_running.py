@@ -124,7 +124,7 @@ def test_a_failure_stops_no_other_fit_keeps_its_log_and_is_never_hidden(tmp_path
 def test_draws_outlive_a_later_step_that_fails(tmp_path, thread, sampled):
     plan = coins(tmp_path, keep="summaries", hypotheses="p = 0.5")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mptstan.evidence.bayes_factor", lambda *_: 1 / 0)
+        patch.setattr("mptstan.evidence.factors.weigh", lambda *_: 1 / 0)
         assert states(plan.run(thread)) == {"failed": 3}
     assert states(plan.run(thread)) == {"done": 3}
     assert len(sampled) == 3

@@ -58,6 +58,19 @@ def test_a_plan_that_is_started_twice_at_once_is_submitted_once(tmp_path):
     assert_whole(plan, {}, 8)
 
 
+def test_a_question_that_is_added_while_jobs_wait_is_answered_too(tmp_path, monkeypatch):
+    plan = Plan.read(path := plan_file(tmp_path, fits=2, more=HELD))
+    plan.run()
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("PATH", "")
+        assert states(plan.status()) == {"missing": 2}
+    path.write_text('quantities = "d * g"' + path.read_text())
+    plan.run()
+    release(plan)
+    assert states(plan.wait()) == {"done": 2}
+    assert "d * g" in set(plan.collect()["quantity"])
+
+
 def test_cancel_empties_the_queue(tmp_path):
     plan = Plan.read(path := plan_file(tmp_path, more=HELD))
     plan.run()

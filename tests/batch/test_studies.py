@@ -47,7 +47,9 @@ def test_the_truth_is_that_of_the_people_who_were_simulated():
     for k, name in enumerate("dg"):
         found |= {f"mu[{name}]": intercepts[k], f"sigma[{name}]": rest[:, k].std()}
         found |= {f"beta[{name}, age]": slopes[k], f"median[{name}]": own.people[name].median()}
-    assert own.truth == pytest.approx(found, abs=0.015)
+    assert own.truth == pytest.approx(found | {"mean[d]": own.people["d"].mean()}, abs=0.015)
+    marginal = {"sigma[d]": traits[:, 0].std(), "rho[d, g]": np.corrcoef(traits.T)[0, 1]}
+    assert loaded(data, Hierarchical()).truth == pytest.approx(own.truth | marginal, abs=0.015)
     assert "mu[d]" not in loaded(data, Hierarchical(population="truncated_normal")).truth
 
 
@@ -56,6 +58,7 @@ def test_a_design_keeps_its_people_predictors_and_trials():
     data = Simulated("prior", design=mptstan.batch.Data(design.assign(miss=0, cr=0), id="who"))
     own = loaded(data, Regression("d ~ face"))
     table = own.counts
+    assert next(data.data_sets(MODEL, None, 0)).labels == {"people": 3, "n": 25, "replication": 1}
     assert table[["who", "face"]].astype(str).equals(design[["who", "face"]])
     assert (table["old.hit"] + table["old.miss"]).tolist() == design["hit"].tolist()
     traits = special.ndtri(own.people["d"])
@@ -66,7 +69,7 @@ def test_a_design_keeps_its_people_predictors_and_trials():
 def test_recovery_and_power_follow_from_the_conjugate_posterior(tmp_path):
     data = Simulated({"p": 0.7}, 1, [10, 40], replications=12)
     plan = run(Plan(COIN, data, tmp_path, families=Individual(), hypotheses="p = 0.5"))
-    recovery, power = plan.recovery(), plan.power("p = 0.5", threshold=2)
+    recovery, power = plan.recovery(), plan.power("p=0.5", threshold=2)
     for n, own in plan.status().table.groupby("n"):
         heads = np.array([plan.load(key).data["coin.heads"][0] for key in own["key"]])
         exact = stats.beta(1 + heads, 1 + n - heads)
@@ -134,6 +137,8 @@ def test_power_by_interval_is_that_of_the_z_test_and_hides_no_design():
     assert studies.recovery(collected, 0.95).table["coverage"].iloc[0] == pytest.approx(
         0.95, abs=0.02
     )
+    with pytest.raises(MPTError, match="always above 0"):
+        studies.power_by_interval(collected, "mean[a]", None, 0.95)
     with pytest.raises(MPTError, match="Did you mean"):
         studies.power_by_interval(collected, "beta[a, y]", 0, 0.95)
 
