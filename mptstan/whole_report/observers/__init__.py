@@ -1,0 +1,1 @@
+"""The two observer models, integrated directly."""
