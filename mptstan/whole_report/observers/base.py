@@ -23,7 +23,7 @@ from mptstan.whole_report.observers.priors import KAPPA_MAX, Rule
 type Fields = dict[str, NDArray[Any]]
 
 ESTIMATES = ("mean", "mode")
-_VALUES_PER_BATCH = 2**19
+_VALUES_PER_BATCH = 2**20
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,7 +91,7 @@ class MixtureObserver(Observer[MixtureInference]):
         return 1.0 if self.prior == "published" else 1 / set_size
 
     def _rule(self, set_size: int) -> Rule:
-        return mixture_rule(self.prior, set_size, self.refine)
+        return mixture_rule(self.prior, set_size, self.kappa_obs, self.refine)
 
     def _grids_per_trial(self, set_size: int) -> int:
         return int(2**set_size + 4 * set_size)
@@ -136,8 +136,7 @@ class MixtureObserver(Observer[MixtureInference]):
 
         # Any of the n components can be the one that holds a subset.
         share = others @ rule.given_beta * (n * cell[0] / total)[:, None]
-        picks = holds * share.transpose(1, 2, 0)[:, :, None]
-        sources = (picks @ np.ascontiguousarray(blocks.transpose(1, 3, 0, 2))).transpose(0, 2, 3, 1)
+        sources = np.tensordot(holds, blocks * share[:, :, None], axes=1).swapaxes(0, 1)
         return _Posterior(
             blocks,
             np.ascontiguousarray(sources),

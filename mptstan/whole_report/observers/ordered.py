@@ -72,10 +72,10 @@ def _others_by_rank(here: Floats, count: int) -> Floats:
     """Return (rank, subset, trial, mu): the weight of the other components, around one at mu."""
     # Half of a cell lies on either side of its middle.
     below, above = np.cumsum(here, axis=-1), np.cumsum(here[..., ::-1], axis=-1)[..., ::-1]
-    lower, upper = (
-        subsets.powers(((side - here / 2) / here.shape[-1]).astype(np.float32), count - 1)
-        for side in (below, above)
-    )
+    sides = np.stack([below, above], axis=1) - here[:, None] / 2
+    # Single precision halves the time, and no sum here has terms that cancel.
+    shared = subsets.powers((sides / here.shape[-1]).astype(np.float32), count - 1)
+    lower, upper = ([power[:, side] for power in shared] for side in (0, 1))
     found = np.empty((count, *here.shape))
     for rank in range(count):
         if rank in (0, count - 1):

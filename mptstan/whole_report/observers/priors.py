@@ -35,7 +35,7 @@ def uniform_rule(set_size: int, refine: float) -> Rule:
     return Rule(kappa, (half * weights * (1 + kappa) / KAPPA_MAX)[None], np.ones(1))
 
 
-def mixture_rule(prior: str, set_size: int, refine: float) -> Rule:
+def mixture_rule(prior: str, set_size: int, kappa_obs: float, refine: float) -> Rule:
     """The trapezoid rule in log kappa, and in log beta, where it converges geometrically."""
     step = min(0.5, 1.25 / math.sqrt(set_size)) / refine
     reach = math.sqrt(refine)
@@ -46,8 +46,10 @@ def mixture_rule(prior: str, set_size: int, refine: float) -> Rule:
         log_density = np.log(2 * kve(shape - 1, root)) - root - gammaln(shape)
         mass = step * np.exp(log_density + (shape + 1) / 2 * np.log(kappa))
         return Rule(kappa[inside], _folded(mass[None], inside), np.ones(1))
-    kappa, inside = _log_nodes(-8 * reach, 12 * reach, step)
-    beta, beta_inside = _log_nodes(-10 * reach, 3.5 * reach, step)
+    # These priors have heavy tails, and the likelihood is flat only far beyond kappa_obs.
+    far = (9 + math.log1p(kappa_obs)) * reach
+    kappa, inside = _log_nodes(-8 * reach, far + 1, step)
+    beta, beta_inside = _log_nodes(-far, 3.5 * reach, step)
     kept = beta[beta_inside, None]
     standard = kappa * kept if prior == "text_rate" else kappa / kept
     return Rule(
@@ -61,7 +63,7 @@ def _log_nodes(low: float, high: float, step: float) -> tuple[Floats, slice]:
     """Return nodes that run on into both tails, and which of them lie from `low` to `high`."""
     logs = np.arange(low - _LOG_TAIL, high + _LOG_TAIL, step)
     first, last = np.searchsorted(logs, [low, high])
-    return np.exp(np.minimum(logs, 40)), slice(first, last + 1)
+    return np.exp(logs), slice(first, last + 1)
 
 
 def _folded(mass: Floats, inside: slice) -> Floats:

@@ -1,0 +1,190 @@
+"""Long and wide tables of whole-report trials."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mptstan.errors import DataError
+from mptstan.io.problems import some
+from mptstan.io.table import Table, TableLike
+from mptstan.ml import settings
+from mptstan.model import Floats, Ints
+from mptstan.whole_report.angles import UNITS, read_angles
+from mptstan.whole_report.circle import wrap
+from mptstan.whole_report.columns import EXPECTED, Columns, Names, find_columns
+from mptstan.whole_report.limits import MAX_SET_SIZE
+from mptstan.whole_report.tasks import Task, TaskLike
+from mptstan.whole_report.trials import CELL, ONLY, Trials
+
+RULES = ("drop", "keep", "refuse")
+
+
+def read_trials(
+    data: TableLike,
+    *,
+    unit: str | None = None,
+    task: TaskLike | None = None,
+    incomplete: str = "drop",
+    id: str | None = None,
+    condition: str | Sequence[str] | None = None,
+    trial: str | Sequence[str] | None = None,
+    report: str | None = None,
+    set_size: str | None = None,
+    presented: str | None = None,
+    reported: str | None = None,
+    sheet: str | int | None = None,
+) -> Trials:
+    """Read a long table, with a row for each report, or a wide one, with a row for each trial.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, or the path of a text file or workbook.
+    unit
+        "degrees" or "radians". It is needed unless the columns' names or the values show it.
+    task
+        "continuous", "discrete" (8 values) or a number of values. By default the angles show it.
+    incomplete
+        What to do with a trial that lacks an angle or a row: "drop" it, "keep" the reports that
+        it has, or "refuse" the table. Such trials are counted.
+    id, condition, trial, report, set_size
+        The columns of the participant, the condition, the trial's and the report's number, and
+        the set size, where they have unusual names. `condition` and `trial` may be several.
+    presented, reported
+        The columns of angles. In a wide table, what their names have before the report's number.
+    sheet
+        A workbook's sheet, by name or from 1.
+    """
+    settings.choice("incomplete", incomplete, RULES)
+    if unit is not None:
+        settings.choice("unit", unit, UNITS)
+    stated = None if task is None else Task.of(task)
+    names = Names(id, condition, trial, report, set_size, presented, reported)
+    table = Table.of(data, [*EXPECTED, *names.given()], sheet=sheet)
+    columns = find_columns(table, names, unit)
+
+    who = pd.DataFrame(
+        {
+            "condition": _joined([table.labels(name) for name in columns.condition]),
+            "participant": table.labels(columns.id) if columns.id else ONLY,
+        },
+        index=range(len(table)),
+    )
+    people = _sorted_groups([who["condition"], who["participant"]])
+    shown, given, found, notes = read_angles(table, columns, unit, stated, people)
+    keys = [pd.Series(people), *map(table.labels, columns.trial)]
+    lay_out = _wide if columns.presented.wide else _long
+    rows, sizes, shown, given = lay_out(table, columns, keys, shown, given)
+
+    held = np.arange(shown.shape[1]) < sizes[:, None]
+    lacking = (held & np.isnan(shown + given)).any(axis=1)
+    if incomplete == "refuse":
+        cause = "this trial is incomplete. Complete it, or choose to drop or keep such trials."
+        table.refuse(np.isin(range(len(table)), rows[lacking]), columns.reported.columns[0], cause)
+    trials = who.iloc[rows].assign(set_size=sizes, incomplete=lacking)
+    counts = trials.groupby(CELL, observed=True)["incomplete"].agg(["size", "sum"])
+    if incomplete == "drop":
+        held &= ~lacking[:, None]
+    if not np.isfinite((shown + given)[held]).any():
+        raise DataError(
+            f"{table.source} has no complete trial. To use the reports that it has, give "
+            'incomplete="keep" or --incomplete keep.'
+        )
+    if lacking.any():
+        fate = "dropped" if incomplete == "drop" else "kept, with the reports that they have"
+        notes.append(
+            f"{table.source}: {lacking.sum():,} of {len(rows):,} trials are incomplete, and {fate}. "
+            f"The first is at {table.origin().unit} {table.frame.index[rows[lacking].min()]}."
+        )
+    own, item = np.nonzero(held)
+    reports = trials[CELL].iloc[own].reset_index(drop=True)
+    reports = reports.assign(trial=own + 1, report=item + 1, presented=shown[held])
+    reports = reports.assign(reported=given[held], error=wrap((given - shown)[held]))
+    counts = counts.set_axis(["trials", "incomplete"], axis=1)
+    return Trials(reports, found, counts, (*table.notes, *notes, *_column_notes(table, columns)))
+
+
+type _Layout = tuple[Ints, Ints, Floats, Floats]
+"""For each trial: its first row, its set size, and its presented and reported angles."""
+
+
+def _wide(
+    table: Table, columns: Columns, keys: list[pd.Series], shown: Floats, given: Floats
+) -> _Layout:
+    width = shown.shape[1]
+    filled = ((np.isfinite(shown) | np.isfinite(given)) * np.arange(1, width + 1)).max(axis=1)
+    if columns.set_size:
+        sizes = _from_one(table, columns.set_size, width)
+        table.refuse(sizes < filled, columns.set_size, "the row has more than {} items.")
+    else:
+        sizes = filled
+        cause = "the row has no angles, and so no set size. Remove it."
+        table.refuse(filled == 0, columns.presented.columns[0], cause)
+    rows = np.argsort(_sorted_groups([*keys, pd.Series(sizes)]), kind="stable")
+    if columns.trial:
+        _refuse_repeats(table, columns, [*keys, pd.Series(sizes)], columns.trial[-1], "trial")
+    return rows, sizes[rows], shown[rows], given[rows]
+
+
+def _long(
+    table: Table, columns: Columns, keys: list[pd.Series], shown: Floats, given: Floats
+) -> _Layout:
+    assert columns.report is not None
+    numbers = _from_one(table, columns.report, MAX_SET_SIZE)
+    if columns.set_size:
+        sizes = _from_one(table, columns.set_size, MAX_SET_SIZE)
+        table.refuse(numbers > sizes, columns.report, "report {} is beyond the set size.")
+        # Each set size may number its trials anew.
+        keys = [*keys, pd.Series(sizes)]
+    else:
+        sizes = numbers
+    trial = _sorted_groups(keys)
+    _refuse_repeats(table, columns, [pd.Series(trial), pd.Series(numbers)], columns.report, "report")
+    rows = np.unique(trial, return_index=True)[1]
+    laid = np.full((2, len(rows), sizes.max()), np.nan)
+    laid[:, trial, numbers - 1] = shown[:, 0], given[:, 0]
+    return rows, pd.Series(sizes).groupby(trial).max().to_numpy(), laid[0], laid[1]
+
+
+def _from_one(table: Table, column: str, most: int) -> Ints:
+    numbers = table.numbers(column)[0]
+    cause = f"{{}} is not a whole number from 1 to {most}."
+    table.refuse(~np.isin(numbers, np.arange(1, most + 1)), column, cause)
+    return numbers.astype(np.int64)
+
+
+def _refuse_repeats(
+    table: Table, columns: Columns, keys: list[pd.Series], column: str, what: str
+) -> None:
+    group, firsts = table.groups(keys)
+    told_by = some([*filter(None, [columns.id]), *columns.condition, *columns.trial])
+    cause = (
+        f"{what} {{}} is there twice for the same {told_by}. Remove the row, or name all columns "
+        "that tell trials apart, with id=, condition= and trial= or their options."
+    )
+    table.refuse(firsts[group] != np.arange(len(table)), column, cause)
+
+
+def _sorted_groups(keys: Sequence[pd.Series]) -> Ints:
+    """Number equal rows in the order of their keys, so that the table's order changes nothing."""
+    frame = pd.DataFrame(dict(enumerate(keys)))
+    return frame.groupby(list(frame.columns), observed=True).ngroup().to_numpy()
+
+
+def _joined(labels: list[pd.Series]) -> "pd.Series | str":
+    if len(labels) < 2:
+        return labels[0] if labels else ONLY
+    return labels[0].astype(str).str.cat([own.astype(str) for own in labels[1:]], sep=", ")
+
+
+def _column_notes(table: Table, columns: Columns) -> list[str]:
+    notes = []
+    if columns.id is None:
+        notes.append("no column names the participants, so all trials count as one person's.")
+    if columns.set_size is None and not columns.presented.wide:
+        notes.append("no column gives the set size, so it is each trial's last report number.")
+    used = columns.used()
+    if unused := [name for name in table.columns if name not in used]:
+        notes.append(f"columns that are not used: {some(unused, quote=False)}.")
+    return [f"{table.source}: {note}" for note in notes]
