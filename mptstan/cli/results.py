@@ -1,7 +1,7 @@
 """The folder of results that `mptstan fit` writes."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ _FILES = ["summary.csv", "people.csv", "model.stan", "membership.csv", "fit.nc"]
 
 
 @contextmanager
-def claimed(folder: Path | None, overwrite: bool) -> Iterator[None]:
+def claimed(folder: Path | None, overwrite: bool, files: Sequence[str] = _FILES) -> Iterator[None]:
     """Keep a second fit out of the folder while this one runs."""
     if folder is None:
         yield
@@ -29,7 +29,7 @@ def claimed(folder: Path | None, overwrite: bool) -> Iterator[None]:
     try:
         with FileLock(lock, blocking=False):
             try:
-                prepare_folder(folder, _FILES, overwrite)
+                prepare_folder(folder, files, overwrite)
                 yield
             finally:
                 lock.unlink(missing_ok=True)
@@ -39,18 +39,26 @@ def claimed(folder: Path | None, overwrite: bool) -> Iterator[None]:
         raise FileError(f"Another fit is writing to {folder}. Choose another --out.") from None
 
 
+@contextmanager
+def replacing(folder: Path, files: Sequence[str]) -> Iterator[Path]:
+    """Yield a scratch folder, whose files take the place of these once the block has succeeded."""
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
+        drafts = Path(name)
+        yield drafts
+        for file in files:
+            if (drafts / file).exists():
+                (drafts / file).replace(folder / file)
+            else:
+                (folder / file).unlink(missing_ok=True)
+
+
 def write_results(fit: "Fit", folder: Path) -> None:
     """Replace all of the folder's results, or none. If none, keep the fit somewhere else."""
     from mptstan.sampling.rescue import rescue
 
     try:
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
-            drafts = _write_files(fit, Path(name))
-            for file in _FILES:
-                if (drafts / file).exists():
-                    (drafts / file).replace(folder / file)
-                else:
-                    (folder / file).unlink(missing_ok=True)
+        with replacing(folder, _FILES) as drafts:
+            _write_files(fit, drafts)
     except (OSError, FileError) as error:
         failure = error.__context__ if isinstance(error, FileError) else error
         cause = getattr(failure, "strerror", None) or error
@@ -61,7 +69,7 @@ def write_results(fit: "Fit", folder: Path) -> None:
         raise FileError(f"The results cannot be written to {folder}: {cause}. {fate}") from None
 
 
-def _write_files(fit: "Fit", folder: Path) -> Path:
+def _write_files(fit: "Fit", folder: Path) -> None:
     from mptstan.results import MixtureFit
 
     fit.save(folder / "fit.nc")
@@ -70,4 +78,3 @@ def _write_files(fit: "Fit", folder: Path) -> Path:
     (folder / "model.stan").write_text(fit.stan_code, encoding="utf-8")
     if isinstance(fit, MixtureFit):
         write_csv(fit.membership(), folder / "membership.csv")
-    return folder
