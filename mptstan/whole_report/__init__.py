@@ -3,6 +3,7 @@
 Angles are radians throughout. The figures are in `mptstan.whole_report.plots`.
 """
 
+from mptstan.whole_report.analysis import Analysis, analyse
 from mptstan.whole_report.attraction import bias, bias_points
 from mptstan.whole_report.dependence import divergences, relative_distances
 from mptstan.whole_report.observers.base import Inference
@@ -10,6 +11,7 @@ from mptstan.whole_report.observers.hierarchical import EnsembleInference, Hiera
 from mptstan.whole_report.observers.mixture import MixtureInference, MixtureObserver
 from mptstan.whole_report.precision import resultant_lengths, von_mises_fits
 from mptstan.whole_report.reading import read_trials
+from mptstan.whole_report.runs import component_counts
 from mptstan.whole_report.simulation import simulate
 from mptstan.whole_report.stan import TrialDraws, sample, stan_code, stan_data
 from mptstan.whole_report.tasks import Task, displays
@@ -32,6 +34,7 @@ __all__ = [
     "bias",
     "bias_points",
     "combine",
+    "component_counts",
     "displays",
     "divergences",
     "read_trials",

@@ -78,7 +78,9 @@ def read_angles(
             "180 degrees, as orientations of bars do, double them."
         )
     task = _task(cells, task)
-    presented, reported = np.hsplit(task.nearest(cells.values) if task.discrete else cells.values, 2)
+    presented, reported = np.hsplit(
+        task.nearest(cells.values) if task.discrete else cells.values, 2
+    )
     return presented, reported, task, notes
 
 

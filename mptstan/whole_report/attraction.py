@@ -69,15 +69,16 @@ def regressions(points: pd.DataFrame) -> pd.DataFrame:
     for (condition, size), own in near(points).groupby(KEYS[:2], observed=True):
         if size != 1:
             for report, part in [(ONLY, own), *own.groupby("report")]:
-                rows.append([condition, size, report, *_line(part)])
+                rows.append([condition, size, report, *line(part).values()])
     return pd.DataFrame(rows, columns=[*KEYS, *_COLUMNS]).set_index(KEYS)
 
 
-def _line(points: pd.DataFrame) -> list[float]:
-    """Least squares, with NaN where the points leave the line open."""
+def line(points: pd.DataFrame) -> dict[str, float]:
+    """Fit by least squares, with NaN where the points leave the line open."""
     from scipy.stats import linregress  # Slow to import.
 
-    if len(points) < 3 or points["offset"].nunique() < 2:
-        return [len(points), *[np.nan] * 5]
-    line = linregress(points["offset"], points["error"])
-    return [len(points), line.slope, line.stderr, line.intercept, line.rvalue**2, line.pvalue]
+    found = [np.nan] * 5
+    if len(points) > 2 and points["offset"].nunique() > 1:
+        fit = linregress(points["offset"], points["error"])
+        found = [fit.slope, fit.stderr, fit.intercept, fit.rvalue**2, fit.pvalue]
+    return dict(zip(_COLUMNS, [len(points), *found], strict=True))

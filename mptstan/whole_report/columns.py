@@ -113,7 +113,9 @@ def _angles(table: Table, role: str, given: str | None, unit: str | None) -> Ang
         patterns = [re.escape(stem) + end for end in (_ENDING + _ITEM, _ITEM + _ENDING)]
         found: dict[str | None, list[tuple[int, str]]] = {}
         for column in table.columns:
-            if match := next(filter(None, (re.fullmatch(p, folded(column)) for p in patterns)), None):
+            if match := next(
+                filter(None, (re.fullmatch(p, folded(column)) for p in patterns)), None
+            ):
                 named = re.search(r"(?<![a-z])(deg|rad)(rees|ians)?(?![a-z])", stem)
                 own = _UNITS.get(match["unit"] or (named[1] if named else ""))
                 found.setdefault(own, []).append((int(match["item"] or -1), column))

@@ -93,11 +93,11 @@ def divergences(
     task = trials.task
     every = np.arange(task.values) * TURN / task.values
     n_bins = task.values if task.discrete else _CONTINUOUS_BINS
-    uniform = np.bincount(_bin_of(every, task, n_bins, bins), minlength=n_bins) / task.values
+    uniform = np.bincount(bin_of(every, task, n_bins, bins), minlength=n_bins) / task.values
 
     groups = distances.groupby([*CELL, "report"], observed=True)
     counts = np.zeros((groups.ngroups, n_bins), dtype=np.int64)
-    own = _bin_of(distances["distance"].to_numpy(), task, n_bins, bins)
+    own = bin_of(distances["distance"].to_numpy(), task, n_bins, bins)
     np.add.at(counts, (groups.ngroup().to_numpy(), own), 1)
 
     def resampled(shares: Floats, n: int) -> float:
@@ -115,7 +115,8 @@ def divergences(
     )
 
 
-def _bin_of(distances: Floats, task: Task, n_bins: int, bins: str) -> Ints:
+def bin_of(distances: Floats, task: Task, n_bins: int, bins: str) -> Ints:
+    """Number the bins: centred ones from 0 degrees upwards, published ones from -180."""
     whole, width = steps(distances, task.values), task.values / n_bins
     if bins == "centred":
         return ((whole + width / 2) // width % n_bins).astype(np.int64)

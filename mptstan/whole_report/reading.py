@@ -94,8 +94,8 @@ def read_trials(
     if lacking.any():
         fate = "dropped" if incomplete == "drop" else "kept, with the reports that they have"
         notes.append(
-            f"{table.source}: {lacking.sum():,} of {len(rows):,} trials are incomplete, and {fate}. "
-            f"The first is at {table.origin().unit} {table.frame.index[rows[lacking].min()]}."
+            f"{table.source}: {lacking.sum():,} of {len(rows):,} trials are incomplete, and "
+            f"{fate}. The first is at {table.origin().unit} {table.frame.index[rows[lacking].min()]}."
         )
     own, item = np.nonzero(held)
     reports = trials[CELL].iloc[own].reset_index(drop=True)
@@ -140,7 +140,9 @@ def _long(
     else:
         sizes = numbers
     trial = _sorted_groups(keys)
-    _refuse_repeats(table, columns, [pd.Series(trial), pd.Series(numbers)], columns.report, "report")
+    _refuse_repeats(
+        table, columns, [pd.Series(trial), pd.Series(numbers)], columns.report, "report"
+    )
     rows = np.unique(trial, return_index=True)[1]
     laid = np.full((2, len(rows), sizes.max()), np.nan)
     laid[:, trial, numbers - 1] = shown[:, 0], given[:, 0]

@@ -83,4 +83,6 @@ def simulate(
 def _as_rows(shown: Floats) -> pd.DataFrame:
     trial, report = np.indices(shown.shape).reshape(2, -1) + 1
     keys = dict(zip(CELL, [ONLY, ONLY, shown.shape[1]], strict=True))
-    return pd.DataFrame({**keys, "trial": trial, "report": report, "presented": wrap(shown.ravel())})
+    return pd.DataFrame(
+        {**keys, "trial": trial, "report": report, "presented": wrap(shown.ravel())}
+    )

@@ -78,7 +78,9 @@ def _designs(
         yield "mrvl", condition, size, rows, ["report"]
     if divergences is not None:
         both = divergences[["data", "baseline"]].rename_axis(columns="type").stack()
-        for (condition, size), rows in both.reset_index(name="kl").groupby(["condition", "set_size"]):
+        for (condition, size), rows in both.reset_index(name="kl").groupby(
+            ["condition", "set_size"]
+        ):
             yield "kl", condition, size, rows, ["type", "report"] if size != 2 else ["type"]
 
 
@@ -109,18 +111,23 @@ def _tested(cells: pd.DataFrame, left_out: int) -> pd.DataFrame:
     rows = rows.assign(person=np.arange(values.size) // len(levels), value=values.ravel())
     with np.errstate(divide="ignore", invalid="ignore"):
         found = AnovaRM(rows, "value", "person", list(names)).fit().anova_table
-    effects = [" x ".join(names[code] for code in term.split(":")) for term in found.index]
+    effects = [[names[code] for code in term.split(":")] for term in found.index]
     df1 = found["Num DF"].round().astype(int).to_numpy()
     df2 = df1 * (len(cells) - 1)
-    f = np.where([_varies(cells, effect.split(" x ")) for effect in effects], found["F Value"], np.nan)
+    f = np.where([_varies(cells, effect) for effect in effects], found["F Value"], np.nan)
     columns = [len(cells), left_out, f, df1, df2, fdtrc(df1, df2, f.clip(0))]
-    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)), pd.Index(effects, name="effect"))
+    index = pd.Index(map(" x ".join, effects), name="effect")
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)), index)
 
 
-def _varies(cells: pd.DataFrame, factors: list[str]) -> bool:
-    """Whether people differ in these factors' pattern. If not, F would divide rounding errors."""
-    means = cells.T.groupby(level=factors).mean().to_numpy()
-    return bool(np.ptp(means - means.mean(axis=0), axis=1).max() > 1e-10 * np.abs(means).max())
+def _varies(cells: pd.DataFrame, effect: list[str]) -> bool:
+    """Whether people differ in an effect. If they do not, F would divide by rounding error."""
+    levels = cells.columns.to_frame().nunique()
+    values = part = cells.to_numpy(dtype=float).reshape(-1, *levels)
+    for axis, name in enumerate(levels.index, start=1):
+        means = part.mean(axis=axis, keepdims=True)
+        part = part - means if name in effect else means
+    return bool(np.ptp(part, axis=0).max() > 1e-7 * np.abs(values).max())
 
 
 def _condensed(values: Floats) -> Floats:

@@ -1,0 +1,62 @@
+"""What the whole-report figures share."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from numpy.typing import ArrayLike
+
+from mptstan.errors import SpecificationError
+from mptstan.plots import style
+from mptstan.whole_report.circle import steps
+from mptstan.whole_report.limits import MAX_CONDITIONS
+
+# No more points than a discrete task of 24 values has pairs.
+_FEW_PLACES = 24**2
+
+
+def in_degrees(axis: Axis, label: str, reach: int = 180) -> None:
+    axis.set_ticks([-reach, 0, reach])
+    axis.set_ticks([-reach / 2, reach / 2], minor=True)
+    axis.set_label_text(f"{label} (\N{DEGREE SIGN})")
+
+
+def by_condition(
+    table: pd.DataFrame, conditions: list[object] | None = None
+) -> dict[Hashable, pd.DataFrame]:
+    """Split a table. With `conditions`, each keeps its place and colour even if it has no rows."""
+    rows = table if "condition" in table else table.reset_index()
+    names = rows["condition"].unique().tolist() if conditions is None else conditions
+    if len(names) > MAX_CONDITIONS:
+        raise SpecificationError(
+            f"{len(names)} conditions are past the limit of {MAX_CONDITIONS} in a figure. Draw "
+            "some at a time, or leave the figures out with --no-figures."
+        )
+    return {name: rows[rows["condition"] == name] for name in names}
+
+
+def colour(number: int) -> str:
+    return str(style.series(number)["color"])
+
+
+def legend(ax: Axes, entries: dict[Hashable, Artist], title: str = "") -> None:
+    """Name several series. One needs no name."""
+    if len(entries) > 1:
+        style.legend(ax, {str(name): artist for name, artist in entries.items()}, title)
+
+
+def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, shade: str) -> None:
+    """Draw pairs of angles. Where few places hold them all, a dot's area shows its count."""
+    places, counts = np.unique(steps(x) + 1j * steps(y), return_counts=True)
+    if len(places) <= _FEW_PLACES and counts.sum() > 2 * len(places):
+        size = counts / counts.max() * min(120, 8000 / len(places))
+        ax.scatter(places.real, places.imag, size, shade, alpha=0.7, linewidths=0)
+    else:
+        size = style.marker_size(len(places)) ** 2
+        faint = np.clip(1500 / max(counts.sum(), 1), 0.03, 0.6)
+        # Markers of one size and colour are drawn far faster than a scatter of several.
+        pairs = np.repeat(places, counts)
+        ax.scatter(pairs.real, pairs.imag, size, shade, alpha=faint, linewidths=0)
