@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mptstan import nback as nback
     from mptstan import plots as plots
     from mptstan import priors as priors
+    from mptstan import whole_report as whole_report
     from mptstan.checks import compare_loo as compare_loo
     from mptstan.checks import prior_predictive as prior_predictive
     from mptstan.errors import MPTError as MPTError
@@ -58,6 +59,7 @@ _SUBMODULES = [
     "nback",
     "plots",
     "priors",
+    "whole_report",
 ]
 _HOMES = {
     "MPTError": "errors",

@@ -18,6 +18,7 @@ from mptstan.cli.fit import fit, import_, setup, stan
 from mptstan.cli.ml import ml
 from mptstan.cli.power import power
 from mptstan.cli.report import report
+from mptstan.cli.whole_report import whole_report
 from mptstan.errors import ClusterError, MPTError, SamplingError, ToolchainError
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ app.command()(power)
 app.command()(stan)
 app.command()(check)
 app.command()(convert)
+app.command()(whole_report)
 app.command()(setup)
 app.command("import")(import_)
 app.add_typer(batch, name="batch")
