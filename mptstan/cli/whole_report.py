@@ -85,13 +85,12 @@ def whole_report(
         found = analysis.analyse(
             trials, observers, set_size=figure_set_size, bins=bins, resamples=resamples, seed=seed
         )
-        print(found, flush=True)
         try:
             with replacing(out, analysis.FILES) as drafts:
                 found.write(drafts, figures=figures)
         except OSError as error:
             raise FileError(f"The results cannot be written to {out}: {error.strerror}.") from None
-    print(f"\nThe results are in {out}.")
+    print(f"{found}\n\nThe results are in {out}.")
 
 
 def _same(path: Path, other: Path) -> bool:

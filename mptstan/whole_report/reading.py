@@ -1,6 +1,7 @@
 """Long and wide tables of whole-report trials."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -93,9 +94,10 @@ def read_trials(
         )
     if lacking.any():
         fate = "dropped" if incomplete == "drop" else "kept, with the reports that they have"
+        first = table.frame.index[int(rows[lacking].min())]
         notes.append(
             f"{table.source}: {lacking.sum():,} of {len(rows):,} trials are incomplete, and "
-            f"{fate}. The first is at {table.origin().unit} {table.frame.index[rows[lacking].min()]}."
+            f"{fate}. The first is at {table.origin().unit} {first}."
         )
     own, item = np.nonzero(held)
     reports = trials[CELL].iloc[own].reset_index(drop=True)
@@ -171,13 +173,13 @@ def _refuse_repeats(
 def _sorted_groups(keys: Sequence[pd.Series]) -> Ints:
     """Number equal rows in the order of their keys, so that the table's order changes nothing."""
     frame = pd.DataFrame(dict(enumerate(keys)))
-    return frame.groupby(list(frame.columns), observed=True).ngroup().to_numpy()
+    return frame.groupby(list(frame.columns), observed=True).ngroup().to_numpy(np.int64)
 
 
 def _joined(labels: list[pd.Series]) -> "pd.Series | str":
     if len(labels) < 2:
         return labels[0] if labels else ONLY
-    return labels[0].astype(str).str.cat([own.astype(str) for own in labels[1:]], sep=", ")
+    return reduce(lambda left, right: left.astype(str) + ", " + right.astype(str), labels)
 
 
 def _column_notes(table: Table, columns: Columns) -> list[str]:

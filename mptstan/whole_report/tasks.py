@@ -82,5 +82,5 @@ def displays(task: TaskLike, trials: int, set_size: int, *, seed: settings.Seed 
         raise SpecificationError(f"{task.values} values make no display of {set_size} that differ.")
     else:
         ordered = np.tile(np.arange(task.values, dtype=np.int8), (trials, 1))
-        drawn = rng.permuted(ordered, axis=1)[:, :set_size]
+        drawn = rng.permuted(ordered, axis=1)[:, :set_size].astype(np.int64)
     return task.nearest(task.offset + drawn * (TURN / task.values))

@@ -40,7 +40,7 @@ class Trials:
 
     @property
     def conditions(self) -> list[object]:
-        return self.reports["condition"].unique().tolist()
+        return list(self.reports["condition"].unique())
 
     @property
     def set_sizes(self) -> list[int]:

@@ -11,7 +11,7 @@ from mptstan.errors import DataError, SpecificationError, quoted
 from mptstan.io.table import column_names
 from mptstan.model import Floats
 from mptstan.whole_report.precision import resultant_lengths
-from mptstan.whole_report.trials import Trials
+from mptstan.whole_report.trials import ONLY, Trials
 
 COLUMNS = ["participants", "left_out", "F", "df1", "df2", "p"]
 _KEYS = ["measure", "condition", "set_size", "effect"]
@@ -71,16 +71,16 @@ def anovas(trials: Trials, divergences: pd.DataFrame | None = None) -> pd.DataFr
 def _designs(
     trials: Trials, divergences: pd.DataFrame | None
 ) -> Iterator[tuple[str, object, object, pd.DataFrame, list[str]]]:
-    for condition, rows in resultant_lengths(trials).reset_index().groupby("condition"):
-        yield "mrvl", condition, "all", rows, ["set_size"]
+    for name, rows in resultant_lengths(trials).reset_index().groupby("condition"):
+        yield "mrvl", name, ONLY, rows, ["set_size"]
     by_report = resultant_lengths(trials, by_report=True).reset_index()
     for (condition, size), rows in by_report.groupby(["condition", "set_size"]):
         yield "mrvl", condition, size, rows, ["report"]
     if divergences is not None:
-        both = divergences[["data", "baseline"]].rename_axis(columns="type").stack()
-        for (condition, size), rows in both.reset_index(name="kl").groupby(
-            ["condition", "set_size"]
-        ):
+        both = divergences.melt(
+            value_vars=["data", "baseline"], var_name="type", value_name="kl", ignore_index=False
+        )
+        for (condition, size), rows in both.reset_index().groupby(["condition", "set_size"]):
             yield "kl", condition, size, rows, ["type", "report"] if size != 2 else ["type"]
 
 

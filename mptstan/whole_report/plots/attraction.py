@@ -32,7 +32,9 @@ def bias_curves(
         means, sd = groups.mean()[groups.size() > 1], groups["error"].std().dropna()
         x, y = means["offset"], means["error"]
         ax.fill_between(x, y - sd, y + sd, color=colour(number), alpha=0.15, linewidth=0)
-        drawn[name] = ax.plot(x, y, **style.series(number) | {"markersize": 3})[0]
+        look = style.series(number)
+        look.update(markersize=3)
+        drawn[name] = ax.plot(x, y, **look)[0]
     ax.axhline(0, **style.GUIDE)
     ax.set_xlim(-180, 180)
     in_degrees(ax.xaxis, "Item to target")

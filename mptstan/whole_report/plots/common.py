@@ -52,11 +52,10 @@ def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, shade: str) -> None:
     """Draw pairs of angles. Where few places hold them all, a dot's area shows its count."""
     places, counts = np.unique(steps(x) + 1j * steps(y), return_counts=True)
     if len(places) <= _FEW_PLACES and counts.sum() > 2 * len(places):
-        size = counts / counts.max() * min(120, 8000 / len(places))
-        ax.scatter(places.real, places.imag, size, shade, alpha=0.7, linewidths=0)
+        areas = counts / counts.max() * min(120, 8000 / len(places))
+        ax.scatter(places.real, places.imag, areas, shade, alpha=0.7, linewidths=0)
     else:
         size = style.marker_size(len(places)) ** 2
-        faint = np.clip(1500 / max(counts.sum(), 1), 0.03, 0.6)
-        # Markers of one size and colour are drawn far faster than a scatter of several.
+        faint = np.clip(1500 / max(int(counts.sum()), 1), 0.03, 0.6)
         pairs = np.repeat(places, counts)
         ax.scatter(pairs.real, pairs.imag, size, shade, alpha=faint, linewidths=0)

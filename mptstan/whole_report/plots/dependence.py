@@ -32,7 +32,8 @@ def divergences(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     style.segments(ax, x, [rows["data"], rows["baseline"]], color="0.8", linewidth=0.6)
     drawn: dict[Hashable, Artist] = {}
     for number, name in enumerate(["data", "baseline"]):
-        look = style.series(number) | {"markersize": style.marker_size(len(rows)), "linewidth": 0}
+        look = style.series(number)
+        look.update(markersize=style.marker_size(len(rows)), linewidth=0)
         drawn[name] = ax.plot(x[number], rows[name], alpha=0.8, **look)[0]
     ax.set(xticks=np.unique(rows["report"]), xlabel="Later report", ylabel="KL divergence (bits)")
     ax.update_datalim([(rows["report"].min(), 0)])

@@ -24,7 +24,10 @@ def trial(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw one trial's item posteriors upwards, and its ensemble or components downwards."""
+    """Draw one trial's item posteriors upwards, and its ensemble or components downwards.
+
+    Components are scaled by their weights, as multiples of the heaviest one's.
+    """
     x = as_displays(observed, "observed")
     if len(x) > 1:
         raise DataError(f"The figure shows one trial, but observed has {len(x)} rows.")
@@ -40,7 +43,7 @@ def trial(
     for curve in observer.density(x, angles)[0]:
         drawn["item posteriors"] = ax.plot(degrees, curve, color=colour(0), linewidth=1.2)[0]
     for mu, kappa, weight in sources:
-        curve = -weight * np.exp(log_von_mises(angles - mu, kappa))
+        curve = -weight / sources[:, 2].max() * np.exp(log_von_mises(angles - mu, kappa))
         drawn[name] = ax.fill_between(degrees, curve, color=colour(1), alpha=0.4, linewidth=0)
     top = ax.get_ylim()[1]
     marks = {"presented": (presented, "v"), "observed": (x, "x"), "estimate": (found.items, "o")}
@@ -63,5 +66,6 @@ def component_counts(counts: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     rows = counts.reset_index()
     trials = rows.groupby("component_count")["trials"].sum()
     ax.bar(trials.index, trials / trials.sum(), color=colour(0))
-    ax.set(xticks=range(1, rows["set_size"].max() + 1), xlabel="Components", ylabel="Share")
+    most = rows["set_size"].max()
+    ax.set(xticks=range(1, most + 1), xlim=(0.4, most + 0.6), xlabel="Components", ylabel="Share")
     return ax

@@ -50,7 +50,7 @@ def _models(runs: Sequence[ModelRun]) -> Sheets:
         kinds.setdefault(name, []).append(run)
     if not kinds:
         return
-    figure, grid = _sheet("One trial", len(kinds), 1, (7, 2.8), sharey=False)
+    figure, grid = _sheet("One trial", len(kinds), 1, (7, 2.8), sharey=False, sharex=False)
     for (ax,), (name, (run, *_)) in zip(grid, kinds.items(), strict=True):
         shown = run.first_trial
         models.trial(run.observer, shown["observed"], shown["presented"], ax=ax)
