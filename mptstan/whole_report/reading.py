@@ -137,8 +137,12 @@ def _long(
     if columns.set_size:
         sizes = _from_one(table, columns.set_size, MAX_SET_SIZE)
         table.refuse(numbers > sizes, columns.report, "report {} is beyond the set size.")
-        # Each set size may number its trials anew.
-        keys = [*keys, pd.Series(sizes)]
+        # Each set size may number its trials anew, but then each has a first report.
+        group, firsts = table.groups(keys)
+        own, _ = table.groups(keys := [*keys, pd.Series(sizes)])
+        split = np.isin(group, group[sizes != sizes[firsts][group]])
+        cause = "the trial's rows disagree on the set size, which is {} here."
+        table.refuse(split & ~np.isin(own, own[numbers == 1]), columns.set_size, cause)
     else:
         sizes = numbers
     trial = _sorted_groups(keys)
@@ -173,7 +177,7 @@ def _refuse_repeats(
 def _sorted_groups(keys: Sequence[pd.Series]) -> Ints:
     """Number equal rows in the order of their keys, so that the table's order changes nothing."""
     frame = pd.DataFrame(dict(enumerate(keys)))
-    return frame.groupby(list(frame.columns), observed=True).ngroup().to_numpy(np.int64)
+    return np.asarray(frame.groupby(list(frame.columns), observed=True).ngroup(), dtype=np.int64)
 
 
 def _joined(labels: list[pd.Series]) -> "pd.Series | str":

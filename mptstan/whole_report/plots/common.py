@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from mptstan.errors import SpecificationError
 from mptstan.plots import style
 from mptstan.whole_report.circle import steps
-from mptstan.whole_report.limits import MAX_CONDITIONS
+from mptstan.whole_report.limits import MAX_CONDITIONS, MAX_DISCRETE_VALUES
 
-# No more points than a discrete task of 24 values has pairs.
-_FEW_PLACES = 24**2
+_FEW_VALUES = 2 * MAX_DISCRETE_VALUES
 
 
 def in_degrees(axis: Axis, label: str, reach: int = 180) -> None:
@@ -49,9 +48,10 @@ def legend(ax: Axes, entries: dict[Hashable, Artist], title: str = "") -> None:
 
 
 def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, shade: str) -> None:
-    """Draw pairs of angles. Where few places hold them all, a dot's area shows its count."""
+    """Draw pairs of angles. Where both take few values, a dot's area shows its count."""
     places, counts = np.unique(steps(x) + 1j * steps(y), return_counts=True)
-    if len(places) <= _FEW_PLACES and counts.sum() > 2 * len(places):
+    values = max(len(np.unique(own)) for own in [places.real, places.imag])
+    if values <= _FEW_VALUES and counts.sum() > 2 * len(places):
         areas = counts / counts.max() * min(120, 8000 / len(places))
         ax.scatter(places.real, places.imag, areas, shade, alpha=0.7, linewidths=0)
     else:

@@ -80,7 +80,7 @@ def _shares(angles: "pd.Series[float]", task: Task, bins: int) -> tuple[Floats, 
     """Return the centred bins' shares and edges. A bin at 180 degrees shows at both ends."""
     count = task.values if task.discrete else bins
     found = np.bincount(
-        bin_of(angles.dropna().to_numpy(float), task, count, "centred"), minlength=count
+        bin_of(np.asarray(angles.dropna()), task, count, "centred"), minlength=count
     )
     own = np.arange(-(count // 2), count // 2 + 1)
     return found[own] / max(int(found.sum()), 1), (np.r_[own, own[-1] + 1] - 0.5) * 360 / count

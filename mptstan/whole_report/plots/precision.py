@@ -15,6 +15,8 @@ from mptstan.whole_report.plots.histograms import BINS, histogram
 from mptstan.whole_report.precision import von_mises_fits
 from mptstan.whole_report.trials import Trials
 
+_LETTERS_ACROSS = 28
+
 
 def resultant_lengths(lengths: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw mean resultant length against report number, a line for each set size.
@@ -68,7 +70,10 @@ def concentrations(
         if endless := np.isinf(kappas).sum():
             where = ax.get_xaxis_transform()
             ax.text(number, 1, f"{endless} infinite", ha="center", size="small", transform=where)
-    ax.set_xticks(range(len(split)), [style.plain(name) for name in split])
+    names = [style.plain(name) for name in split]
+    ax.set_xticks(range(len(split)), names)
+    if len(names) * max(map(len, names), default=0) > _LETTERS_ACROSS:
+        ax.tick_params(axis="x", labelrotation=90 if len(names) > 3 else 15, labelsize="small")
     ax.set(xlim=(-0.5, len(split) - 0.5), ylim=(0, None), ylabel=r"Concentration $\kappa$")
     legend(ax, drawn)
     return ax

@@ -1,6 +1,7 @@
 """The paper's four groups of figures, laid out from single plots."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 import pandas as pd
@@ -19,6 +20,7 @@ from mptstan.whole_report.trials import ONLY, Trials
 
 type Sheets = Iterator[tuple[str, Figure]]
 
+_TITLE_WIDTH = 22
 _KAPPA = r"$\kappa_\mathrm{obs}$"
 
 
@@ -191,11 +193,13 @@ def _tidied(figure: Figure) -> Figure:
 
 
 def _title(ax: Axes, *parts: str) -> None:
-    ax.set_title(", ".join(filter(None, parts)), fontsize="medium")
+    together = ", ".join(filter(None, parts))
+    text = together if len(together) <= _TITLE_WIDTH else "\n".join(filter(None, parts))
+    ax.set_title(text, fontsize="medium")
 
 
 def _named(condition: object) -> str:
-    return "" if condition == ONLY else plain(condition)
+    return "" if condition == ONLY else "\n".join(map(plain, wrap(str(condition), _TITLE_WIDTH)))
 
 
 def _kappa(run: ModelRun) -> str:
