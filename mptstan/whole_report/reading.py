@@ -137,12 +137,12 @@ def _long(
     if columns.set_size:
         sizes = _from_one(table, columns.set_size, MAX_SET_SIZE)
         table.refuse(numbers > sizes, columns.report, "report {} is beyond the set size.")
-        # Each set size may number its trials anew, but then each has a first report.
+        # Each set size may number its trials anew, and then report numbers repeat.
         group, firsts = table.groups(keys)
-        own, _ = table.groups(keys := [*keys, pd.Series(sizes)])
-        split = np.isin(group, group[sizes != sizes[firsts][group]])
+        anew = np.isin(group, group[pd.Index(group * (MAX_SET_SIZE + 1) + numbers).duplicated()])
         cause = "the trial's rows disagree on the set size, which is {} here."
-        table.refuse(split & ~np.isin(own, own[numbers == 1]), columns.set_size, cause)
+        table.refuse(~anew & (sizes != sizes[firsts][group]), columns.set_size, cause)
+        keys = [*keys, pd.Series(sizes)]
     else:
         sizes = numbers
     trial = _sorted_groups(keys)

@@ -122,7 +122,7 @@ def test_the_regression_leaves_out_right_angles_and_displays_without_a_mean():
 
 
 def test_a_simulation_on_peoples_trials_keeps_their_keys_and_reports():
-    rows = pd.concat([long(task=8), long(task=8, size=4, seed=1)], ignore_index=True).drop(index=1)
+    rows = pd.concat([long(task=8), long(task=8, size=4, seed=1)], ignore_index=True).drop(index=0)
     trials = read_trials(rows, incomplete="keep")
     found = whole_report.simulate(MixtureObserver(8), trials, seed=1)
     whole = trials.reports.query("trial > 1").reset_index(drop=True)
