@@ -46,7 +46,7 @@ def children_seconds():
 
 
 def process(*arguments):
-    """Run Python, and return its CPU seconds and its peak memory in MB."""
+    """Run Python, and return its CPU seconds and its peak memory in MB, or ours if that is more."""
     with subprocess.Popen(
         [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL
     ) as child:

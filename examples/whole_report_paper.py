@@ -30,8 +30,7 @@ PUBLISHED = {
 def people(options):
     if options.data:
         source = f"Data: {', '.join(path.name for path in options.data)}"
-        parts = {path.stem: whole_report.read_trials(path) for path in options.data}
-        trials = whole_report.combine(parts) if len(parts) > 1 else parts.popitem()[1]
+        trials = whole_report.read_conditions(options.data)
     else:
         source = "SIMULATED people, not the paper's data"
         count = max(10, options.trials // 50)

@@ -7,10 +7,9 @@ from typer import Argument, Option
 
 from mptstan.cli.common import Overwrite, Seed
 from mptstan.cli.results import claimed, replacing
-from mptstan.errors import FileError, SpecificationError
+from mptstan.errors import FileError
 
 if TYPE_CHECKING:
-    from mptstan.whole_report import Trials
     from mptstan.whole_report.observers.base import Observer
 
 
@@ -58,10 +57,10 @@ def whole_report(
     ] = None,
 ) -> None:
     """Analyse whole-report working memory data as Cuthbert et al. (2024) did."""
-    from mptstan.whole_report import analysis
+    from mptstan.whole_report import analysis, read_conditions
 
     observers = _observers(models, kappa_obs or [*analysis.KAPPAS], estimate, prior, target)
-    trials = _read(
+    trials = read_conditions(
         data,
         unit=unit,
         task=task,
@@ -109,13 +108,3 @@ def _observers(
         *(MixtureObserver(k, estimate=estimate, prior=prior, target=target) for k in kappas),
     ]
     return [observer for observer in every if models in ("both", observer.name)]
-
-
-def _read(paths: list[Path], **options: Any) -> "Trials":
-    from mptstan.whole_report import combine, read_trials
-
-    if len(paths) == 1:
-        return read_trials(paths[0], **options)
-    if len({path.stem for path in paths}) < len(paths):
-        raise SpecificationError("Each file's name becomes a condition, so the names must differ.")
-    return combine({path.stem: read_trials(path, **options) for path in paths})

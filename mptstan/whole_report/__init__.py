@@ -10,7 +10,7 @@ from mptstan.whole_report.observers.base import Inference
 from mptstan.whole_report.observers.hierarchical import EnsembleInference, HierarchicalObserver
 from mptstan.whole_report.observers.mixture import MixtureInference, MixtureObserver
 from mptstan.whole_report.precision import resultant_lengths, von_mises_fits
-from mptstan.whole_report.reading import read_trials
+from mptstan.whole_report.reading import read_conditions, read_trials
 from mptstan.whole_report.runs import component_counts
 from mptstan.whole_report.simulation import simulate
 from mptstan.whole_report.stan import TrialDraws, sample, stan_code, stan_data
@@ -37,6 +37,7 @@ __all__ = [
     "component_counts",
     "displays",
     "divergences",
+    "read_conditions",
     "read_trials",
     "relative_distances",
     "resultant_lengths",

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mptstan.errors import FileError, SpecificationError
-from mptstan.files import PathLike, atomic
+from mptstan.files import PathLike, atomic, replace_text
 from mptstan.io.writing import csv_text
 from mptstan.ml import settings
 from mptstan.stan.progress import progress_bar
@@ -78,8 +78,7 @@ class Analysis:
         texts = {f"{name}.csv": csv_text(x.reset_index()) for name, x in self.tables.items()}
         texts["summary.txt"] = f"{caption}\n{self}\n".lstrip()
         for name, text in texts.items():
-            with atomic(Path(folder, name)) as draft:
-                draft.write_text(text, encoding="utf-8")
+            replace_text(Path(folder, name), text)
         for name, figure in self.figures() if figures else []:
             if caption:
                 figure.supxlabel(plain(caption), fontsize="small", color="0.3")

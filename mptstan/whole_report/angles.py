@@ -9,7 +9,7 @@ from mptstan.errors import DataError
 from mptstan.io.problems import Problems
 from mptstan.io.table import Mask, Table
 from mptstan.model import Floats, Ints
-from mptstan.whole_report.circle import TURN, wrap
+from mptstan.whole_report.circle import TURN, steps, wrap
 from mptstan.whole_report.columns import Columns
 from mptstan.whole_report.limits import MAX_DISCRETE_VALUES
 from mptstan.whole_report.tasks import Task
@@ -23,6 +23,7 @@ _ROUNDING = np.radians(1.01)
 _ENOUGH = 12
 """So many values do not fall into a narrow range, or onto a few points, by chance."""
 _MOST_SLIPS = 0.1
+_COARSE_WHEEL = 180
 _HALF_EMPTY = np.pi - 0.02
 
 
@@ -78,6 +79,13 @@ def read_angles(
             "180 degrees, as orientations of bars do, double them."
         )
     task = _task(cells, task)
+    seen = steps(cells.values[np.isfinite(cells.values)])
+    distinct = len(np.unique(seen))
+    if not task.discrete and distinct < _COARSE_WHEEL and len(seen) > _ENOUGH * distinct:
+        notes.append(
+            f"{table.source}: the task counts as continuous, but only {distinct} angles occur. The "
+            "divergences' baseline and the models' reports use all 360."
+        )
     presented, reported = np.hsplit(
         task.nearest(cells.values) if task.discrete else cells.values, 2
     )

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mptstan.errors import DataError
+from mptstan.errors import DataError, SpecificationError
+from mptstan.files import PathLike
 from mptstan.io.problems import some
 from mptstan.io.table import Table, TableLike
 from mptstan.ml import settings
@@ -16,7 +19,7 @@ from mptstan.whole_report.circle import wrap
 from mptstan.whole_report.columns import EXPECTED, Columns, Names, find_columns
 from mptstan.whole_report.limits import MAX_SET_SIZE
 from mptstan.whole_report.tasks import Task, TaskLike
-from mptstan.whole_report.trials import CELL, ONLY, Trials
+from mptstan.whole_report.trials import CELL, ONLY, Trials, combine
 
 RULES = ("drop", "keep", "refuse")
 
@@ -105,6 +108,16 @@ def read_trials(
     reports = reports.assign(reported=given[held], error=wrap((given - shown)[held]))
     counts = counts.set_axis(["trials", "incomplete"], axis=1)
     return Trials(reports, found, counts, (*table.notes, *notes, *_column_notes(table, columns)))
+
+
+def read_conditions(paths: Sequence[PathLike], **options: Any) -> Trials:
+    """Read files with the options of `read_trials`. If there are several, each is a condition."""
+    if len(paths) == 1:
+        return read_trials(paths[0], **options)
+    named = {Path(path).stem: path for path in paths}
+    if len(named) < len(paths):
+        raise SpecificationError("Each file's name becomes a condition, so the names must differ.")
+    return combine({name: read_trials(path, **options) for name, path in named.items()})
 
 
 type _Layout = tuple[Ints, Ints, Floats, Floats]

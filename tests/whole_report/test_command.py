@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 from typer.testing import CliRunner
 
 from mptstan import whole_report
@@ -114,8 +115,6 @@ def test_a_histogram_draws_the_second_condition_downwards(ax):
 
 
 def test_the_intervals_of_resultant_lengths_are_t_intervals(ax):
-    from scipy import stats
-
     lengths = whole_report.resultant_lengths(read_trials(wide(people=5)), by_report=True)
     bar = plots.resultant_lengths(lengths, ax=ax).collections[0].get_segments()[0][:, 1]
     first = lengths["mrvl"].xs(1, level="report")

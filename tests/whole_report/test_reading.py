@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import chisquare
 
-from mptstan.errors import DataError
-from mptstan.whole_report import Task, combine, displays, read_trials
+from mptstan.errors import DataError, SpecificationError
+from mptstan.whole_report import Task, combine, displays, read_conditions, read_trials
 from tests.whole_report.cases import gap, long, wide
 
 ANGLES = ["presented", "reported", "error"]
@@ -165,7 +166,14 @@ def test_what_is_assumed_is_said():
     for note in ["one person's", "last report number", "not used: rt"]:
         assert note in said
     assert "double them" in str(read_trials(rows, unit="degrees"))
+    coarse = scaled(long(trials=40), lambda x: x // 12 * 12)
+    assert "only 30 angles occur" in str(read_trials(coarse))
     assert "read as degrees" in str(read_trials(long()))
+
+
+def test_files_of_one_name_cannot_be_conditions():
+    with pytest.raises(SpecificationError, match="names must differ"):
+        read_conditions(["free/trials.csv", "random/trials.csv"])
 
 
 def test_tables_combine_as_conditions():
@@ -179,8 +187,6 @@ def test_tables_combine_as_conditions():
 
 @pytest.mark.parametrize(("task", "values"), [("continuous", 360), ("discrete", 8)])
 def test_displays_are_uniform_and_repeat_values_only_if_continuous(task, values):
-    from scipy.stats import chisquare
-
     shown = np.degrees(displays(task, 20_000, 6, seed=1))
     assert np.abs(shown - shown.round()).max() < 1e-9
     for column in shown.round().T:

@@ -131,7 +131,7 @@ def _dependence(trials: Trials, set_size: int, divergences: pd.DataFrame) -> She
     for row, (name, own) in zip(grid, split.items(), strict=True):
         for ax, report in zip(row, later, strict=True):
             dependence.report_pairs(own[own["report"] == report], ax=ax)
-            _title(ax, _named(name), f"report {report}")
+            _title(ax, _named(name), f"Report {report}")
     yield "report_pairs", _tidied(figure)
 
     options: dict[str, Any] = {"task": trials.task, "conditions": trials.conditions, "bins": 36}
