@@ -53,6 +53,7 @@ class Observer[Result: Inference](ABC):
 
     name: ClassVar[str]
     max_set_size: ClassVar[int]
+    _least_nodes: ClassVar[int] = 0
 
     def __post_init__(self) -> None:
         _between("kappa_obs", self.kappa_obs, MIN_KAPPA_OBS, MAX_KAPPA_OBS)
@@ -137,7 +138,7 @@ def _grid(observer: Observer[Any], set_size: int, for_density: bool) -> Grid:
     if for_density:
         # Interpolating a curve takes twice the nodes that integrating it does.
         sharpest = max(4 * sharpest, sharpest + 2 * KAPPA_MAX)
-    count = math.ceil(observer.refine * nodes_for(sharpest))
+    count = math.ceil(observer.refine * max(nodes_for(sharpest), observer._least_nodes))
     return Grid(centres(count), rule, observer.kappa_obs, observer.refine)
 
 

@@ -80,6 +80,8 @@ class MixtureObserver(Observer[MixtureInference]):
 
     name: ClassVar[str] = "mixture"
     max_set_size: ClassVar[int] = MAX_MIXTURE_SET_SIZE
+    # The ordered rule cuts the circle, so its error falls only with the square of the spacing.
+    _least_nodes: ClassVar[int] = 36
 
     def __post_init__(self) -> None:
         super().__post_init__()
