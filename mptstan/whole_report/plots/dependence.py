@@ -37,5 +37,6 @@ def divergences(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         drawn[name] = ax.plot(x[number], rows[name], alpha=0.8, **look)[0]
     ax.set(xticks=np.unique(rows["report"]), xlabel="Later report", ylabel="KL divergence (bits)")
     ax.update_datalim([(rows["report"].min(), 0)])
+    ax.autoscale_view()
     legend(ax, drawn)
     return ax
