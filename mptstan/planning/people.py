@@ -49,7 +49,7 @@ class Population:
         rng: np.random.Generator,
         shift: Floats | float = 0.0,
     ) -> Floats:
-        """Return random people's parameters (*shape, free), with `shift` added to their traits."""
+        """Return random people's parameters, `(*shape, free)`, with `shift` on the traits."""
         from scipy.special import ndtr
 
         mu, sigma, root = self.traits(model)
