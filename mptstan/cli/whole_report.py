@@ -26,6 +26,9 @@ def whole_report(
     overwrite: Overwrite = False,
     seed: Seed = None,
     unit: Annotated[str | None, Option(help="degrees or radians, unless DATA shows it.")] = None,
+    period: Annotated[
+        int | None, Option(help="180 doubles orientations that repeat after half a turn; or 360.")
+    ] = None,
     task: Annotated[
         str | None, Option(help="continuous, discrete or a number of values, unless DATA shows it.")
     ] = None,
@@ -63,6 +66,7 @@ def whole_report(
     trials = read_conditions(
         data,
         unit=unit,
+        period=period,
         task=task,
         incomplete=incomplete,
         id=id,

@@ -1,6 +1,8 @@
 """From a table's cells to radians: the unit, and whether the task is discrete."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from mptstan.whole_report.limits import MAX_DISCRETE_VALUES
 from mptstan.whole_report.tasks import Task
 
 UNITS = ("degrees", "radians")
+PERIODS = (180, 360)
 
 # Two decimals write 2 pi as 6.29 at worst.
 _MOST = {"degrees": 360.0, "radians": TURN + 0.01}
@@ -25,6 +28,9 @@ _ENOUGH = 12
 _MOST_SLIPS = 0.1
 _COARSE_WHEEL = 180
 _HALF_EMPTY = np.pi - 0.02
+_MISSING_CODES = (-1, -9, -99)
+_CHANCE = 0.1
+"""A mean cosine of the errors. People reach more than twice this at set size 6."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,10 @@ class Cells:
     def presented(self) -> Floats:
         return np.asarray(np.hsplit(self.values, 2)[0])
 
+    @property
+    def sides(self) -> dict[str, Floats]:
+        return dict(zip(["presented", "reported"], np.hsplit(self.values, 2), strict=True))
+
     def refuse(self, bad: Mask, cause: str) -> None:
         problems = Problems()
         for column, own in zip(self.columns, bad.T, strict=True):
@@ -47,7 +57,12 @@ class Cells:
 
 
 def read_angles(
-    table: Table, columns: Columns, unit: str | None, task: Task | None, people: Ints
+    table: Table,
+    columns: Columns,
+    unit: str | None,
+    period: int | None,
+    task: Task | None,
+    people: Ints,
 ) -> tuple[Floats, Floats, Task, list[str]]:
     """Return the presented and the reported radians, the task, and notes."""
     names = [*columns.presented.columns, *columns.reported.columns]
@@ -66,30 +81,90 @@ def read_angles(
             f'{table.source}: the unit given and the names of "{names[0]}" and "{names[-1]}" mix '
             "degrees and radians. Give all angles in one unit, and name them so."
         )
-    found = next(iter(stated), None) or _evident_unit(cells)
+    stretch = 2 if period == 180 else 1
+    found = next(iter(stated), None) or _evident_unit(cells, stretch)
     if not stated:
         notes.append(f"{table.source}: the angles are read as {found}, as their range shows.")
     cells.refuse(np.abs(numbers) > _MOST[found], _beyond(found))
     if found == "degrees":
         _refuse_radians_among_degrees(cells, people)
-    cells = Cells(table, names, wrap(np.radians(numbers) if found == "degrees" else numbers))
-    if np.isfinite(cells.presented).sum() > 4 * _ENOUGH and _gap(cells.presented) > _HALF_EMPTY:
-        notes.append(
-            f"{table.source}: half of the circle is never presented. If the angles repeat after "
-            "180 degrees, as orientations of bars do, double them."
-        )
+    _refuse_missing_codes(cells, _MOST[found])
+    notes += _heaps(cells)
+    radians = np.radians(numbers) if found == "degrees" else numbers
+    cells = Cells(table, names, wrap(stretch * radians))
+    if period is None:
+        _refuse_half_circles(cells, people)
+    elif period == 180:
+        notes.append(f"{table.source}: the angles are doubled, also in all results.")
     task = _task(cells, task)
-    seen = steps(cells.values[np.isfinite(cells.values)])
-    distinct = len(np.unique(seen))
-    if not task.discrete and distinct < _COARSE_WHEEL and len(seen) > _ENOUGH * distinct:
-        notes.append(
-            f"{table.source}: the task counts as continuous, but only {distinct} angles occur. The "
-            "divergences' baseline and the models' reports use all 360."
-        )
     presented, reported = np.hsplit(
         task.nearest(cells.values) if task.discrete else cells.values, 2
     )
+    notes += [f"{table.source}: {doubt}" for doubt in _doubts(presented, reported, task)]
     return presented, reported, task, notes
+
+
+def _refuse_missing_codes(cells: Cells, turn: float) -> None:
+    """A code such as -1 is an angle too, but stands out if it is unlike all the others."""
+    coded = np.isin(cells.values, _MISSING_CODES)
+    others = cells.values[np.isfinite(cells.values) & ~coded]
+    if len(others) < 4 * _ENOUGH:
+        return
+    shown = cells.presented
+    from_zero = others.min() >= 0 and others.max() > 0.6 * turn
+    few = len(np.unique(others)) <= MAX_DISCRETE_VALUES and np.isin(others, shown).all()
+    cause = "{} is unlike all other angles. If it marks a missing value, leave it empty."
+    cells.refuse(coded & (from_zero | few & ~np.isin(cells.values, shown)), cause)
+
+
+def _heaps(cells: Cells) -> Iterator[str]:
+    """Find a value that is far commoner than the next, such as a 0 that fills empty cells."""
+    # Displays are uniform by design, but people have favourite guesses.
+    for (side, own), ratio in zip(cells.sides.items(), [1.25, 2], strict=True):
+        values, counts = np.unique(own[np.isfinite(own)], return_counts=True)
+        if len(values) < 2:
+            continue
+        second, first = np.sort(counts)[-2:]
+        if first > ratio * second + 4 * np.sqrt(second) + _ENOUGH / 2:
+            yield (
+                f"{cells.table.source}: {values[counts.argmax()]:g} is {side} {first:,} times, and "
+                f"no other angle more than {second:,}. It counts as an angle: if it marks a "
+                "missing value, leave those cells empty."
+            )
+
+
+def _refuse_half_circles(cells: Cells, people: Ints) -> None:
+    """Taken as they are, orientations of bars would lie 180 degrees from their equals."""
+    groups = [np.arange(len(people)), *pd.Series(people).groupby(people).indices.values()]
+    for (side, values), rows in product(cells.sides.items(), groups):
+        own = values[rows][np.isfinite(values[rows])]
+        # Two opposite values leave half of the circle empty too.
+        if len(own) > 4 * _ENOUGH and _gap(own) > _HALF_EMPTY and _gap(2 * own) < 2 * _HALF_EMPTY:
+            whose = f"{cells.table.place(int(rows[0]))}: this participant's"
+            if len(rows) == len(people):
+                whose = f"{cells.table.source}: the"
+            raise DataError(
+                f"{whose} {side} angles leave half of the circle empty.\n"
+                "  If all angles repeat after 180 degrees, as orientations of bars do, give "
+                "period=180 or --period 180, and if none do, 360.\n"
+                "  Convert numbered colours to angles."
+            )
+
+
+def _doubts(presented: Floats, reported: Floats, task: Task) -> Iterator[str]:
+    seen = steps(reported[np.isfinite(reported)])
+    distinct = len(np.unique(seen))
+    if not task.discrete and distinct < _COARSE_WHEEL and len(seen) > _ENOUGH / 2 * distinct:
+        yield (
+            f"the task counts as continuous, but only {distinct} angles occur among the reports. "
+            "The divergences' baseline and the models' reports use all 360."
+        )
+    cosines = np.cos(reported - presented)
+    if np.isfinite(cosines).sum() > 4 * _ENOUGH and np.nanmean(cosines) < _CHANCE:
+        yield (
+            "the reports lie hardly closer to the presented angles than guesses would. Do both "
+            "have the same zero and direction, and is each report beside its own item?"
+        )
 
 
 def _beyond(unit: str) -> str:
@@ -102,19 +177,20 @@ def _gap(angles: Floats) -> float:
     return float(np.diff(ordered, append=ordered[0] + TURN).max())
 
 
-def _evident_unit(cells: Cells) -> str:
+def _evident_unit(cells: Cells, stretch: int) -> str:
     """Only the right unit spreads the presented values round the circle."""
     shown = cells.presented[np.isfinite(cells.presented)]
     small = np.abs(shown) <= _MOST["radians"]
-    if small.mean() < 0.5 and _gap(np.radians(shown)) < _HALF_EMPTY - np.radians(30):
+    if small.mean() < 0.5 and _gap(stretch * np.radians(shown)) < _HALF_EMPTY - np.radians(30):
         return "degrees"
     # Whole numbers up to 6 are more likely the numbers of colours.
-    if small.all() and (shown % 1).any() and _gap(shown) < _HALF_EMPTY - np.radians(30):
+    if small.all() and (shown % 1).any() and _gap(stretch * shown) < _HALF_EMPTY - np.radians(30):
         return "radians"
     raise DataError(
         f"{cells.table.source}: the presented angles run from {shown.min():g} to {shown.max():g}, "
         "which leaves their unit open. State it with unit= or --unit, as degrees or radians. "
-        "Convert numbered colours to angles, and double orientations that repeat after 180 degrees."
+        "Convert numbered colours to angles. For orientations that repeat after 180 degrees, give "
+        "period=180 or --period 180."
     )
 
 

@@ -14,7 +14,7 @@ from mptstan.io.problems import some
 from mptstan.io.table import Table, TableLike
 from mptstan.ml import settings
 from mptstan.model import Floats, Ints
-from mptstan.whole_report.angles import UNITS, read_angles
+from mptstan.whole_report.angles import PERIODS, UNITS, read_angles
 from mptstan.whole_report.circle import wrap
 from mptstan.whole_report.columns import EXPECTED, Columns, Names, find_columns
 from mptstan.whole_report.limits import MAX_SET_SIZE
@@ -28,6 +28,7 @@ def read_trials(
     data: TableLike,
     *,
     unit: str | None = None,
+    period: int | None = None,
     task: TaskLike | None = None,
     incomplete: str = "drop",
     id: str | None = None,
@@ -47,6 +48,9 @@ def read_trials(
         A DataFrame, or the path of a text file or workbook.
     unit
         "degrees" or "radians". It is needed unless the columns' names or the values show it.
+    period
+        180 for angles that repeat after half a turn, in either unit. They are then doubled.
+        Angles that leave half of the circle empty need this, or else 360.
     task
         "continuous", "discrete" (8 values) or a number of values. By default the angles show it.
     incomplete
@@ -63,6 +67,8 @@ def read_trials(
     settings.choice("incomplete", incomplete, RULES)
     if unit is not None:
         settings.choice("unit", unit, UNITS)
+    if period is not None and period not in PERIODS:
+        raise SpecificationError(f"period must be 180 or 360, in either unit, not {period!r}.")
     stated = None if task is None else Task.of(task)
     names = Names(id, condition, trial, report, set_size, presented, reported)
     table = Table.of(data, [*EXPECTED, *names.given()], sheet=sheet)
@@ -76,7 +82,7 @@ def read_trials(
         index=range(len(table)),
     )
     people = _sorted_groups([who["condition"], who["participant"]])
-    shown, given, found, notes = read_angles(table, columns, unit, stated, people)
+    shown, given, found, notes = read_angles(table, columns, unit, period, stated, people)
     keys = [pd.Series(people), *map(table.labels, columns.trial)]
     lay_out = _wide if columns.presented.wide else _long
     rows, sizes, shown, given = lay_out(table, columns, keys, shown, given)

@@ -165,7 +165,6 @@ def test_what_is_assumed_is_said():
     )
     for note in ["one person's", "last report number", "not used: rt"]:
         assert note in said
-    assert "double them" in str(read_trials(rows, unit="degrees"))
     coarse = scaled(long(trials=40), lambda x: x // 12 * 12)
     assert "only 30 angles occur" in str(read_trials(coarse))
     assert "read as degrees" in str(read_trials(long()))
@@ -194,3 +193,77 @@ def test_displays_are_uniform_and_repeat_values_only_if_continuous(task, values)
         assert len(found) == values
         assert chisquare(counts).pvalue > 1e-4
     assert (np.diff(np.sort(shown)) == 0).any() == (task == "continuous")
+
+
+@pytest.mark.parametrize("task", ["continuous", "discrete"])
+@pytest.mark.parametrize("halve", [lambda x: x / 2, lambda x: x % 360 / 2, lambda x: x / 2 % 360])
+@pytest.mark.parametrize("convert", [np.positive, np.radians])
+def test_orientations_are_doubled_if_their_period_is_given(task, halve, convert):
+    found = read_trials(scaled(long(task=task), lambda x: convert(halve(x))), period=180)
+    assert_same(found, read_trials(long(task=task)))
+    assert "doubled" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("where", "columns", "message"),
+    [
+        (slice(None), ANGLES[:2], "table: the presented"),
+        (slice(None), "reported", "table: the reported"),
+        (slice(120, None), ANGLES[:2], "row 120: this participant's presented"),
+    ],
+)
+def test_half_a_circle_needs_its_period(where, columns, message):
+    rows = scaled(long(trials=20), lambda x: x % 180, where, columns)
+    with pytest.raises(DataError, match=f"(?s){message}.*period=180"):
+        read_trials(rows, unit="degrees")
+    taken = read_trials(rows, unit="degrees", period=360).reports
+    assert gap(taken["reported"], np.radians(rows["reported"])).max() < 1e-9
+    with pytest.raises(SpecificationError, match="180 or 360"):
+        read_trials(rows, period=np.pi)
+
+
+def test_two_opposite_values_are_a_whole_circle():
+    assert read_trials(wide(2, size=2)).task == Task(2)
+
+
+@pytest.mark.parametrize(
+    ("task", "convert", "code"),
+    [
+        ("continuous", lambda x: x % 360, -1),
+        ("continuous", lambda x: x % 360, -99),
+        ("continuous", lambda x: np.radians(x % 360), -1),
+        ("discrete", np.positive, -1),
+    ],
+)
+def test_a_code_for_a_missing_report_is_not_taken_for_an_angle(task, convert, code):
+    with pytest.raises(DataError, match=r'row 3, column "reported".*missing value'):
+        read_trials(changed(scaled(long(task=task), convert), 3, "reported", code))
+
+
+@pytest.mark.parametrize("task", ["continuous", "discrete"])
+def test_zeros_that_fill_empty_cells_are_noted(task):
+    table = wide(task, trials=60)
+    assert not read_trials(table).notes
+    table.loc[::2, ["presented_deg_3", "reported_deg_3"]] = 0
+    zeros = (table.filter(like="presented") == 0).to_numpy().sum()
+    assert f"0 is presented {zeros} times" in str(read_trials(table))
+
+
+@pytest.mark.parametrize(
+    ("convert", "note"),
+    [
+        (np.negative, "same zero and direction"),
+        (lambda x: x + 180, "same zero and direction"),
+        (lambda x: (x / 45).round() * 45, "only 8 angles occur among the reports"),
+        (lambda x: x.mask(x.index % 10 == 0, -99), "-99 is reported"),
+    ],
+)
+def test_reports_unlike_the_presented_angles_are_noted(convert, note):
+    assert note in str(read_trials(scaled(long(trials=100), convert, columns="reported")))
+
+
+@pytest.mark.parametrize(
+    "name", ["color_free", "discrete_free", "discrete_random", "orientation_random"]
+)
+def test_real_trials_raise_no_doubt(human, name):
+    assert not human(name).notes
