@@ -14,6 +14,7 @@ _STEMS = {"presented": ("presented", "stimulus", "target"), "reported": ("report
 _TRIAL_PARTS = [f"{part}{end}" for part in ("session", "run", "block") for end in ("", "_number")]
 _TRIAL = ["trial", "trial_number", "trial_nr", "trial_id", "trial_index"]
 _REPORT = ["report", "report_number", "response_number", "report_order", "response_order"]
+_ORDER = re.compile(r"(.*order|(report|response|resp)[_.]?(number|nr|no)?)[_. ]*[0-9]{1,4}")
 _SET_SIZE = ["set_size", "setsize"]
 _UNITS = {"deg": "degrees", "rad": "radians"}
 _ENDING = r"(?:[_.]?angle)?(?:[_. ]*[(\[]?(?P<unit>deg|rad)(?:rees|ians)?[)\]]?)?"
@@ -54,14 +55,15 @@ class Columns:
     id: str | None
     condition: list[str]
     trial: list[str]
-    report: str | None
+    report: list[str]
+    """A long table's column. A wide one has one for each item, or none if it is in report order."""
     set_size: str | None
     presented: Angles
     reported: Angles
 
     def used(self) -> set[str | None]:
         angles = [*self.presented.columns, *self.reported.columns]
-        return {self.id, self.report, self.set_size, *self.condition, *self.trial, *angles}
+        return {self.id, *self.report, self.set_size, *self.condition, *self.trial, *angles}
 
 
 def find_columns(table: Table, names: Names, unit: str | None) -> Columns:
@@ -76,11 +78,12 @@ def find_columns(table: Table, names: Names, unit: str | None) -> Columns:
     numbered = _one(table, None, _TRIAL)
     trial = [*filter(None, map(table.find, _TRIAL_PARTS)), numbered] if numbered else []
     trial = [table.column(name) for name in column_names(names.trial)] or trial
-    report = None
-    if not presented.wide:
+    if presented.wide:
+        report = _order(table, names.report, presented, reported)
+    else:
         # The authors call a report's number "response", which others use for its angle.
         spare = [] if table.find("response") in reported.columns else ["response"]
-        report = _one(table, names.report, [*_REPORT, *spare])
+        report = column_names(_one(table, names.report, [*_REPORT, *spare]))
         for found, what, option in [(trial, "trial", "trial"), (report, "report", "report")]:
             if not found:
                 raise _lacking(table, f"the {what}'s number", option)
@@ -99,6 +102,31 @@ def find_columns(table: Table, names: Names, unit: str | None) -> Columns:
         presented,
         reported,
     )
+
+
+def _order(table: Table, given: str | None, presented: Angles, reported: Angles) -> list[str]:
+    """Find a wide table's columns of report numbers, which must be named to be used."""
+    count = len(presented.columns)
+    others = [name for name in table.columns if name not in presented.columns + reported.columns]
+    if given is None:
+        # They may hold each item's report or each report's item, and the values cannot tell.
+        likely = [name for name in others if _ORDER.fullmatch(folded(name))]
+        if len(likely) >= count > 1:
+            stem = likely[0].rstrip("0123456789").rstrip("_. ")
+            raise DataError(
+                f"{table.source}: {some(likely)} may give the order of report.\n"
+                f'  If they hold each item\'s report number, give report="{stem}" or --report. If '
+                "the angles' columns are already in the order of report, rename or remove them."
+            )
+        return []
+    matches = ((re.fullmatch(re.escape(folded(str(given))) + _ITEM, folded(x)), x) for x in others)
+    found = sorted((int(match["item"] or -1), name) for match, name in matches if match)
+    if [item for item, _ in found] not in (list(range(count)), list(range(1, count + 1))):
+        raise DataError(
+            f"{table.source} is wide, so it needs a report number for each of its {count} items, "
+            f"in {given}_1, {given}_2, ...\n  Its columns are {some(table.columns, quote=False)}."
+        )
+    return [name for _, name in found]
 
 
 def _one(table: Table, given: str | None, usual: Sequence[str]) -> str | None:

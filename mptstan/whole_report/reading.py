@@ -1,5 +1,6 @@
 """Long and wide tables of whole-report trials."""
 
+import os
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 from mptstan.errors import DataError, SpecificationError
 from mptstan.files import PathLike
 from mptstan.io.problems import some
-from mptstan.io.table import Table, TableLike
+from mptstan.io.table import Mask, Table, TableLike
 from mptstan.ml import settings
 from mptstan.model import Floats, Ints
 from mptstan.whole_report.angles import PERIODS, UNITS, read_angles
@@ -59,6 +60,8 @@ def read_trials(
     id, condition, trial, report, set_size
         The columns of the participant, the condition, the trial's and the report's number, and
         the set size, where they have unusual names. `condition` and `trial` may be several.
+        In a wide table that is not in the order of report, `report` names the columns of each
+        item's report number, as `presented` names those of its angle.
     presented, reported
         The columns of angles. In a wide table, what their names have before the report's number.
     sheet
@@ -116,8 +119,9 @@ def read_trials(
     return Trials(reports, found, counts, (*table.notes, *notes, *_column_notes(table, columns)))
 
 
-def read_conditions(paths: Sequence[PathLike], **options: Any) -> Trials:
+def read_conditions(paths: PathLike | Sequence[PathLike], **options: Any) -> Trials:
     """Read files with the options of `read_trials`. If there are several, each is a condition."""
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     if len(paths) == 1:
         return read_trials(paths[0], **options)
     named = {Path(path).stem: path for path in paths}
@@ -142,43 +146,80 @@ def _wide(
         sizes = filled
         cause = "the row has no angles, and so no set size. Remove it."
         table.refuse(filled == 0, columns.presented.columns[0], cause)
+    if columns.report:
+        order = _report_order(table, columns.report, sizes, given)
+        shown, given = (np.take_along_axis(own, order, axis=1) for own in (shown, given))
     rows = np.argsort(_sorted_groups([*keys, pd.Series(sizes)]), kind="stable")
     if columns.trial:
         _refuse_repeats(table, columns, [*keys, pd.Series(sizes)], columns.trial[-1], "trial")
     return rows, sizes[rows], shown[rows], given[rows]
 
 
+def _report_order(table: Table, names: list[str], sizes: Ints, given: Floats) -> Ints:
+    """Return (trial, report): the item of each report in a wide table."""
+    items = np.arange(len(names))
+    numbers = np.zeros(given.shape, dtype=np.int64)
+    for item, name in enumerate(names):
+        own = numbers[:, item] = _from_one(table, name, len(names), np.isnan(given[:, item]))
+        table.refuse(own > sizes, name, "report {} is beyond the set size.")
+        table.refuse((own > 0) & (item >= sizes), name, "report {} is of no item of this trial.")
+        earlier = (numbers[:, :item] == own[:, None]).any(axis=1)
+        table.refuse((own > 0) & earlier, name, "report {} is there twice in this row.")
+    filled = _numbered(np.repeat(np.arange(len(table)), len(items)), numbers.ravel())
+    return np.argsort(filled.reshape(numbers.shape), axis=1)
+
+
+def _numbered(trial: Ints, numbers: Ints) -> Ints:
+    """Give the items that have no number, but 0, the lowest ones that their trial has left."""
+    lacking = numbers == 0
+    if not lacking.any():
+        return numbers
+    place = pd.Series(trial[lacking]).groupby(trial[lacking]).cumcount().to_numpy()
+    taken = np.zeros((trial.max() + 1, MAX_SET_SIZE + 1), dtype=bool)
+    taken[trial, numbers] = True
+    free = np.argsort(taken[:, 1:], axis=1, kind="stable") + 1
+    filled = numbers.copy()
+    # More items than numbers then show as a repeated report.
+    filled[lacking] = free[trial[lacking], np.minimum(place, MAX_SET_SIZE - 1)]
+    return filled
+
+
 def _long(
     table: Table, columns: Columns, keys: list[pd.Series], shown: Floats, given: Floats
 ) -> _Layout:
-    assert columns.report is not None
-    numbers = _from_one(table, columns.report, MAX_SET_SIZE)
+    (report,) = columns.report
+    numbers = _from_one(table, report, MAX_SET_SIZE, np.isnan(given[:, 0]))
     if columns.set_size:
         sizes = _from_one(table, columns.set_size, MAX_SET_SIZE)
-        table.refuse(numbers > sizes, columns.report, "report {} is beyond the set size.")
+        table.refuse(numbers > sizes, report, "report {} is beyond the set size.")
         # Each set size may number its trials anew, and then report numbers repeat.
         group, firsts = table.groups(keys)
-        anew = np.isin(group, group[pd.Index(group * (MAX_SET_SIZE + 1) + numbers).duplicated()])
+        again = pd.Index(group * (MAX_SET_SIZE + 1) + numbers).duplicated() & (numbers > 0)
+        # A trial with no report at all has no numbers that could repeat.
+        anew = np.isin(group, group[again | (numbers == 0)])
         cause = "the trial's rows disagree on the set size, which is {} here."
         table.refuse(~anew & (sizes != sizes[firsts][group]), columns.set_size, cause)
         keys = [*keys, pd.Series(sizes)]
+    trial = _sorted_groups(keys)
+    numbers = _numbered(trial, numbers)
+    _refuse_repeats(table, columns, [pd.Series(trial), pd.Series(numbers)], report, "report")
+    if columns.set_size:
+        table.refuse(numbers > sizes, columns.set_size, "the trial has more than {} rows.")
     else:
         sizes = numbers
-    trial = _sorted_groups(keys)
-    _refuse_repeats(
-        table, columns, [pd.Series(trial), pd.Series(numbers)], columns.report, "report"
-    )
     rows = np.unique(trial, return_index=True)[1]
     laid = np.full((2, len(rows), sizes.max()), np.nan)
     laid[:, trial, numbers - 1] = shown[:, 0], given[:, 0]
     return rows, pd.Series(sizes).groupby(trial).max().to_numpy(), laid[0], laid[1]
 
 
-def _from_one(table: Table, column: str, most: int) -> Ints:
-    numbers = table.numbers(column)[0]
+def _from_one(table: Table, column: str, most: int, optional: Mask | bool = False) -> Ints:
+    """Read whole numbers, with 0 for an empty cell in an `optional` row."""
+    numbers, absent, _ = table.numbers(column)
+    empty = absent & optional
     cause = f"{{}} is not a whole number from 1 to {most}."
-    table.refuse(~np.isin(numbers, np.arange(1, most + 1)), column, cause)
-    return numbers.astype(np.int64)
+    table.refuse(~np.isin(numbers, np.arange(1, most + 1)) & ~empty, column, cause)
+    return np.where(empty, 0, numbers).astype(np.int64)
 
 
 def _refuse_repeats(

@@ -267,3 +267,60 @@ def test_reports_unlike_the_presented_angles_are_noted(convert, note):
 )
 def test_real_trials_raise_no_doubt(human, name):
     assert not human(name).notes
+
+
+def by_item(table, stem="order"):
+    """Shuffle the three items of each trial, and say when each was reported."""
+    order = np.random.default_rng(0).permuted(np.tile([0, 1, 2], (len(table), 1)), axis=1)
+    table = table.copy()
+    for side in ANGLES[:2]:
+        names = list(table.filter(like=side))
+        table[names] = np.take_along_axis(table[names].to_numpy(), order, axis=1)
+    return table.assign(**{f"{stem}_{k + 1}": order[:, k] + 1.0 for k in range(3)})
+
+
+@pytest.mark.parametrize("stem", ["order", "Report Order", "respOrder", "response_number"])
+def test_a_wide_table_by_item_is_put_into_the_order_of_report(stem):
+    found = read_trials(by_item(wide(), stem), report=stem)
+    assert_same(found, read_trials(wide()))
+    assert not found.notes
+    with pytest.raises(DataError, match=f'report="{stem}"'):
+        read_trials(by_item(wide(), stem))
+
+
+def test_a_wide_table_by_item_may_have_smaller_and_incomplete_trials():
+    table = pd.DataFrame(
+        [[10, 100, 200, None, 101, 202, None, 2, 1], [30, 130, None, 33, 134, None, 2, 1, None]],
+        columns=[f"{name}_{k}" for name in [*ANGLES[:2], "order"] for k in (1, 2, 3)],
+    )
+    found = read_trials(table, report="order", unit="degrees", incomplete="keep").reports
+    assert list(np.degrees(found["presented"]) % 360) == pytest.approx([130, 30, 200, 100, 10])
+    assert list(np.degrees(found["error"])) == pytest.approx([4, 3, 2, 1, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (wide(), "needs a report number for each of its 3 items"),
+        (by_item(wide()).assign(order_1=1, order_2=1), 'row 0, column "order_2".*twice'),
+        (changed(by_item(wide()), 4, "order_2", None), 'row 4, column "order_2".*from 1 to 3'),
+    ],
+)
+def test_faults_in_the_order_of_report_are_named(table, message):
+    with pytest.raises(DataError, match=message):
+        read_trials(table, report="order")
+
+
+@pytest.mark.parametrize("unused", [[], ["set_size"]])
+def test_an_item_that_was_never_reported_needs_no_number(unused):
+    rows = long().drop(columns=unused).astype({"report": float})
+    rows.loc[[1, 5, 6, 7, 8], "reported"] = np.nan
+    unnumbered = rows.assign(report=rows["report"].where(rows["reported"].notna()))
+    found, expected = (read_trials(own, incomplete="keep") for own in [unnumbered, rows])
+    pd.testing.assert_frame_equal(found.reports, expected.reports)
+    assert found.counts["incomplete"].sum() == 3
+
+
+def test_one_path_is_no_list_of_letters(tmp_path):
+    wide().to_csv(tmp_path / "a.csv", index=False)
+    assert_same(read_conditions(str(tmp_path / "a.csv")), read_trials(wide()))
