@@ -1,6 +1,6 @@
 """All of the paper's analyses on one data set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from mptstan.ml import settings
 from mptstan.stan.progress import progress_bar
 from mptstan.whole_report.attraction import bias, regressions
 from mptstan.whole_report.dependence import BINS, MAX_RESAMPLES, divergences
-from mptstan.whole_report.observers.base import Observer
+from mptstan.whole_report.observers.base import Observer, check_observer
 from mptstan.whole_report.observers.hierarchical import HierarchicalObserver
 from mptstan.whole_report.observers.mixture import MixtureObserver
 from mptstan.whole_report.precision import resultant_lengths, von_mises_fits
@@ -118,7 +118,7 @@ class Analysis:
 
 def analyse(
     trials: Trials,
-    observers: Sequence[Observer[Any]] | None = None,
+    observers: Observer[Any] | Sequence[Observer[Any]] | None = None,
     *,
     set_size: int | None = None,
     bins: str = "centred",
@@ -152,6 +152,9 @@ def analyse(
     settings.whole("resamples", resamples, 1, MAX_RESAMPLES)
     if observers is None:
         observers = [kind(k) for kind in (HierarchicalObserver, MixtureObserver) for k in KAPPAS]
+    observers = list(observers) if isinstance(observers, Iterable) else [observers]
+    for observer in observers:
+        check_observer(observer)
     if len({(own.name, own.kappa_obs) for own in observers}) < len(observers):
         raise SpecificationError("Give each model only once at each kappa_obs.")
     if seed is None:

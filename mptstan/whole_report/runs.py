@@ -7,6 +7,7 @@ import pandas as pd
 
 from mptstan.whole_report.attraction import bias_points
 from mptstan.whole_report.observers.base import Observer
+from mptstan.whole_report.trials import checked_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,4 +32,5 @@ class ModelRun:
 def component_counts(simulated: pd.DataFrame) -> pd.DataFrame:
     """Count the `trials` of a mixture's simulation by condition, set size and component count."""
     keys = ["condition", "set_size", "component_count"]
-    return simulated[simulated["report"] == 1].groupby(keys).size().to_frame("trials")
+    rows = checked_table(simulated, [*keys, "report"], "the result of simulate for a mixture")
+    return rows[rows["report"] == 1].groupby(keys).size().to_frame("trials")

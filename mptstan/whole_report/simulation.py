@@ -1,5 +1,6 @@
 """An observer model's reports on given displays."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from mptstan.errors import DataError, SpecificationError
 from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.whole_report.circle import as_displays, circular_mean, wrap
-from mptstan.whole_report.observers.base import Observer
+from mptstan.whole_report.observers.base import Observer, check_observer
 from mptstan.whole_report.observers.mixture import MixtureObserver
 from mptstan.whole_report.tasks import Task, TaskLike
 from mptstan.whole_report.trials import CELL, ONLY, Trials, by_set_size
@@ -48,6 +49,7 @@ def simulate(
         which is the display's mean or the item's component. The mixture adds the trial's
         `component_count`, and people's trials add their own report as `human`.
     """
+    check_observer(observer)
     rng = settings.generator(seed)
     if isinstance(displays, Trials):
         rows = displays.reports if set_size is None else displays.of_set_size(set_size)
@@ -56,6 +58,10 @@ def simulate(
             raise DataError("No trial has all of its presented values, which the models need.")
         rows = rows.drop(columns="error").rename(columns={"reported": "human"})
         allowed = displays.task if task is None else Task.of(task)
+    elif set_size is not None or isinstance(displays, str | PathLike):
+        raise SpecificationError(
+            "Give people's trials as the result of read_trials, or else an array and no set_size."
+        )
     elif task is None:
         raise SpecificationError('An array of displays needs its task: "continuous" or "discrete".')
     else:

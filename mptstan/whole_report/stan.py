@@ -24,7 +24,7 @@ from mptstan.stan.render import render
 from mptstan.stan.run import ChainState, Round, Sampler, allowed_cores, cannot_run
 from mptstan.stan.toolchain import toolchain
 from mptstan.whole_report.circle import as_displays
-from mptstan.whole_report.observers.base import Observer
+from mptstan.whole_report.observers.base import Observer, check_observer
 from mptstan.whole_report.observers.mixture import MixtureObserver
 from mptstan.whole_report.observers.priors import KAPPA_MAX, PUBLISHED_SHAPE
 
@@ -65,11 +65,13 @@ class TrialDraws:
 
 def stan_code(observer: Observer[Any]) -> str:
     """Return the observer's Stan program. Its settings and priors are data: see `stan_data`."""
+    check_observer(observer)
     return render(f"whole_report_{observer.name}", {})
 
 
 def stan_data(observer: Observer[Any], observations: ArrayLike) -> dict[str, ArrayLike]:
     """Return the program's data for one trial's observations, which are in radians."""
+    check_observer(observer)
     rows = as_displays(observations, "observations")
     if len(rows) > 1:
         raise DataError(f"Stan takes one trial at a time, but observations has {len(rows)} rows.")

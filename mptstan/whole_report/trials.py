@@ -1,12 +1,12 @@
 """Whole-report trials, as every analysis takes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from mptstan.errors import DataError, SpecificationError
+from mptstan.errors import DataError, SpecificationError, quoted
 from mptstan.model import Ints
 from mptstan.whole_report.tasks import Task
 
@@ -97,6 +97,17 @@ def checked_trials(trials: object) -> Trials:
             f"Give the result of whole_report.read_trials, not a {type(trials).__name__}."
         )
     return trials
+
+
+def checked_table(table: object, columns: Sequence[str], wanted: str) -> pd.DataFrame:
+    """Return a table with its keys as columns, or say which one is `wanted` instead."""
+    if not isinstance(table, pd.DataFrame):
+        raise SpecificationError(f"Give {wanted}, not a {type(table).__name__}.")
+    keys = [name for name in table.index.names if name is not None and name not in table]
+    rows = table.reset_index(keys) if keys else table
+    if absent := [name for name in columns if name not in rows]:
+        raise SpecificationError(f"The table has no column {quoted(absent)}. Give {wanted}.")
+    return rows
 
 
 def by_set_size(reports: pd.DataFrame) -> Iterator[tuple[int, Ints]]:

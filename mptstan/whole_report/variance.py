@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.linalg import helmert
 from scipy.special import fdtrc
 
-from mptstan.errors import DataError, SpecificationError, quoted
+from mptstan.errors import DataError, quoted
 from mptstan.io.table import column_names
 from mptstan.model import Floats
 from mptstan.whole_report.precision import resultant_lengths
-from mptstan.whole_report.trials import ONLY, Trials
+from mptstan.whole_report.trials import CELL, ONLY, Trials, checked_table
 
 COLUMNS = ["participants", "left_out", "F", "df1", "df2", "p"]
 _KEYS = ["measure", "condition", "set_size", "effect"]
@@ -36,9 +36,8 @@ def anova(table: pd.DataFrame, value: str, within: str | Sequence[str]) -> pd.Da
         For each effect: `participants`, `left_out`, `F`, `df1`, `df2` and `p`. `F` is NaN where
         the effect is exactly the same for all participants.
     """
-    factors, rows = column_names(within), table.reset_index()
-    if absent := [name for name in ["participant", value, *factors] if name not in rows]:
-        raise SpecificationError(f"The table has no column {quoted(absent)}.")
+    factors, wanted = column_names(within), "a table such as the result of resultant_lengths"
+    rows = checked_table(table, ["participant", value, *factors], wanted)
     if not factors or rows.duplicated(["participant", *factors]).any():
         raise DataError(
             f"A participant has several rows for one level of {quoted(factors) or 'nothing'}. "
@@ -77,10 +76,10 @@ def _designs(
     for (condition, size), rows in by_report.groupby(["condition", "set_size"]):
         yield "mrvl", condition, size, rows, ["report"]
     if divergences is not None:
-        both = divergences.melt(
-            value_vars=["data", "baseline"], var_name="type", value_name="kl", ignore_index=False
-        )
-        for (condition, size), rows in both.reset_index().groupby(["condition", "set_size"]):
+        keys, types = [*CELL, "report"], ["data", "baseline"]
+        table = checked_table(divergences, [*keys, *types], "the result of divergences")
+        both = table.melt(keys, types, var_name="type", value_name="kl")
+        for (condition, size), rows in both.groupby(["condition", "set_size"]):
             yield "kl", condition, size, rows, ["type", "report"] if size != 2 else ["type"]
 
 

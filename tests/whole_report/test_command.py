@@ -161,3 +161,63 @@ def test_start_up_loads_none_of_it():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "mptstan.cli.whole_report" in loaded.split()
     assert not {"mptstan.whole_report", "numpy", "statsmodels"} & set(loaded.split())
+
+
+@pytest.fixture(scope="module")
+def two_by_two():
+    table = pd.concat([wide(size=size).assign(condition=x) for size in (2, 3) for x in "ab"])
+    return read_trials(table)
+
+
+def lengths_of(trials):
+    return whole_report.resultant_lengths(trials, by_report=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: whole_report.analyse(x, [MixtureObserver]), "not its class"),
+        (lambda x: whole_report.simulate(x, OBSERVERS[0]), "an observer.*not a Trials"),
+        (lambda x: whole_report.simulate(OBSERVERS[0], [0, 1], task=8, set_size=3), "no set_size"),
+        (lambda x: whole_report.stan_code("mixture"), "an observer"),
+        (lambda x: whole_report.component_counts(x.reports), "simulate for a mixture"),
+        (lambda x: whole_report.anova(x, "error", "report"), "not a Trials"),
+        (lambda x: whole_report.anovas(x, lengths_of(x)), "result of divergences"),
+        (lambda x: plots.histogram(x, "error", x.task), "trials.reports"),
+        (lambda x: plots.histograms_by_participant(x.reports, "eror", x.task), 'column "eror"'),
+        (lambda x: plots.bias_scatter(whole_report.bias(x)), "bias_points"),
+        (lambda x: plots.bias_curves(x), "bias_points"),
+        (lambda x: plots.report_pairs(x.reports), "relative_distances"),
+        (lambda x: plots.concentrations(lengths_of(x)), "von_mises_fits"),
+        (lambda x: plots.von_mises(x.reports), "read_trials"),
+        (lambda x: plots.resultant_lengths(whole_report.resultant_lengths(x)), "by_report=True"),
+        (lambda x: plots.resultant_lengths(lengths_of(x)), "one condition, but the table has 2"),
+        (lambda x: plots.divergences(whole_report.divergences(x).loc[["a"]]), "one set size"),
+        (
+            lambda x: plots.model_figures({OBSERVERS[0]: whole_report.simulate(OBSERVERS[0], x)}),
+            "one set size",
+        ),
+    ],
+)
+def test_a_wrong_argument_is_told_the_right_one(two_by_two, call, message):
+    with pytest.raises(SpecificationError, match=message):
+        call(two_by_two)
+
+
+def test_one_observer_or_one_curve_needs_no_container(two_by_two, ax):
+    alone, listed = (
+        whole_report.analyse(two_by_two, own, resamples=5, seed=1)
+        for own in [OBSERVERS[0], OBSERVERS[:1]]
+    )
+    assert str(alone) == str(listed)
+    points = pd.DataFrame({"offset": np.radians([9, 11]), "error": np.radians([2, 4])})
+    assert plots.bias_curves(points, ax=ax).lines[0].get_xydata().tolist() == [[10, 3]]
+
+
+def test_the_command_doubles_orientations(tmp_path):
+    table = wide()
+    table.update(table.filter(like="deg") % 360 / 2)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    run(tmp_path / "a.csv", "--period", 180, "--models", "none", "--no-figures", "--out", tmp_path)
+    expected = whole_report.resultant_lengths(read_trials(wide()))["mrvl"]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "resultant_lengths.csv")["mrvl"], expected)

@@ -130,6 +130,14 @@ class Observer[Result: Inference](ABC):
     def _result(self, fields: Fields) -> Result: ...
 
 
+def check_observer(observer: object) -> None:
+    if not isinstance(observer, Observer):
+        found = "its class" if isinstance(observer, type) else f"a {type(observer).__name__}"
+        raise SpecificationError(
+            f"Give an observer, such as whole_report.MixtureObserver(kappa_obs=10), not {found}."
+        )
+
+
 @lru_cache(maxsize=4)
 def _grid(observer: Observer[Any], set_size: int, for_density: bool) -> Grid:
     """Resolve the sharpest posterior of mu: that of identical observations of a tight source."""

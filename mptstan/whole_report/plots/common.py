@@ -13,6 +13,7 @@ from mptstan.errors import SpecificationError
 from mptstan.plots import style
 from mptstan.whole_report.circle import steps
 from mptstan.whole_report.limits import MAX_CONDITIONS, MAX_DISCRETE_VALUES
+from mptstan.whole_report.trials import checked_table
 
 _FEW_VALUES = 2 * MAX_DISCRETE_VALUES
 
@@ -27,7 +28,7 @@ def by_condition(
     table: pd.DataFrame, conditions: list[object] | None = None
 ) -> dict[Hashable, pd.DataFrame]:
     """Split a table. With `conditions`, each keeps its place and colour even if it has no rows."""
-    rows = table if "condition" in table else table.reset_index()
+    rows = checked_table(table, ["condition"], "one of the tables that the analyses return")
     names = rows["condition"].unique().tolist() if conditions is None else conditions
     if len(names) > MAX_CONDITIONS:
         raise SpecificationError(
@@ -35,6 +36,20 @@ def by_condition(
             "some at a time, or leave the figures out with --no-figures."
         )
     return {name: rows[rows["condition"] == name] for name in names}
+
+
+def check_one(rows: pd.DataFrame, *keys: str) -> None:
+    """Pooled in one line, a participant would count several times."""
+    for key in keys:
+        if key in rows and (count := rows[key].nunique()) > 1:
+            raise SpecificationError(
+                f"This plot shows one {key.replace('_', ' ')}, but the table has {count}. "
+                f'Choose one, as with table.query("{key} == ...").'
+            )
+
+
+def checked_points(points: object) -> pd.DataFrame:
+    return checked_table(points, ["offset", "error"], "the result of bias_points")
 
 
 def colour(number: int) -> str:

@@ -8,11 +8,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from mptstan.plots import style
-from mptstan.whole_report.plots.common import colour, in_degrees, legend, scatter
+from mptstan.whole_report.plots.common import check_one, colour, in_degrees, legend, scatter
+from mptstan.whole_report.trials import checked_table
 
 
 def report_pairs(distances: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw later reports against the reference, from some rows of `relative_distances`."""
+    checked_table(distances, ["first", "later"], "the result of relative_distances")
     ax = style.axes(ax, (4, 4))
     scatter(ax, distances["first"], distances["later"], colour(0))
     ax.set(xlim=(-200, 200), ylim=(-200, 200))
@@ -26,8 +28,9 @@ def divergences(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     `table` is one condition and set size of `whole_report.divergences`.
     """
+    rows = checked_table(table, ["report", "data", "baseline"], "the result of divergences")
+    check_one(rows, "condition", "set_size")
     ax = style.axes(ax)
-    rows = table.reset_index()
     x = [rows["report"] - 0.2, rows["report"] + 0.2]
     style.segments(ax, x, [rows["data"], rows["baseline"]], color="0.8", linewidth=0.6)
     drawn: dict[Hashable, Artist] = {}

@@ -12,8 +12,10 @@ from mptstan.plots import style
 from mptstan.whole_report.dependence import bin_of
 from mptstan.whole_report.plots.common import by_condition, colour, in_degrees, legend
 from mptstan.whole_report.tasks import Task, TaskLike
+from mptstan.whole_report.trials import checked_table
 
 BINS = 90
+_WANTED = "trials.reports, or the result of relative_distances"
 
 
 def histogram(
@@ -30,6 +32,7 @@ def histogram(
     Conditions point up and down in turn, and those after the second are outlines. A discrete task
     has a bin for each value. `conditions` fixes their order.
     """
+    table = checked_table(table, [column], _WANTED)
     ax = style.axes(ax, (5, 3))
     drawn: dict[Hashable, Artist] = {}
     for number, (name, rows) in enumerate(by_condition(table, conditions).items()):
@@ -56,6 +59,7 @@ def histograms_by_participant(
 
     Each row is scaled to its own highest bin.
     """
+    table = checked_table(table, ["participant", column], _WANTED)
     people = people or table["participant"].unique()[: style.NAMED_UP_TO].tolist()
     ax = style.axes(ax, style.rows_size([str(person) for person in people], 4, 0.5))
     split = by_condition(table, conditions)

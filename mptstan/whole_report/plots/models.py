@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from mptstan.errors import DataError
 from mptstan.plots import style
 from mptstan.whole_report.circle import as_displays, log_von_mises, wrap
-from mptstan.whole_report.observers.base import Observer
+from mptstan.whole_report.observers.base import Observer, check_observer
 from mptstan.whole_report.observers.mixture import MixtureInference
-from mptstan.whole_report.plots.common import colour, in_degrees, legend
+from mptstan.whole_report.plots.common import check_one, colour, in_degrees, legend
+from mptstan.whole_report.trials import checked_table
 
 
 def trial(
@@ -28,6 +29,7 @@ def trial(
 
     Components are scaled by their weights, as multiples of the heaviest one's.
     """
+    check_observer(observer)
     x = as_displays(observed, "observed")
     if len(x) > 1:
         raise DataError(f"The figure shows one trial, but observed has {len(x)} rows.")
@@ -62,8 +64,10 @@ def trial(
 
 def component_counts(counts: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the share of trials at each number of components, from `component_counts`."""
+    columns = ["set_size", "component_count", "trials"]
+    rows = checked_table(counts, columns, "the result of whole_report.component_counts")
+    check_one(rows, "set_size")
     ax = style.axes(ax, (4, 3))
-    rows = counts.reset_index()
     trials = rows.groupby("component_count")["trials"].sum()
     ax.bar(trials.index, trials / trials.sum(), color=colour(0))
     most = rows["set_size"].max()

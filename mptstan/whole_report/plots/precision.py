@@ -10,10 +10,10 @@ from scipy.special import stdtrit
 
 from mptstan.plots import style
 from mptstan.whole_report.circle import TURN, log_von_mises
-from mptstan.whole_report.plots.common import by_condition, colour, legend
+from mptstan.whole_report.plots.common import by_condition, check_one, colour, legend
 from mptstan.whole_report.plots.histograms import BINS, histogram
 from mptstan.whole_report.precision import von_mises_fits
-from mptstan.whole_report.trials import Trials
+from mptstan.whole_report.trials import Trials, checked_table, checked_trials
 
 _LETTERS_ACROSS = 28
 
@@ -24,8 +24,11 @@ def resultant_lengths(lengths: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     `lengths` is one condition's part of `resultant_lengths(trials, by_report=True)`. The bars are
     95% t intervals of the mean over participants.
     """
+    wanted = "the result of resultant_lengths(trials, by_report=True)"
+    rows = checked_table(lengths, ["set_size", "report", "mrvl"], wanted)
+    check_one(rows, "condition")
     ax = style.axes(ax)
-    found = lengths.groupby(["set_size", "report"])["mrvl"].agg(["mean", "sem", "count"])
+    found = rows.groupby(["set_size", "report"])["mrvl"].agg(["mean", "sem", "count"])
     found = found.assign(reach=found["sem"] * stdtrit(found["count"] - 1, 0.975)).reset_index()
     drawn: dict[str, Artist] = {}
     for number, (size, own) in enumerate(found.groupby("set_size")):
@@ -39,7 +42,7 @@ def resultant_lengths(lengths: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def von_mises(trials: Trials, *, set_size: int = 1, ax: Axes | None = None) -> Axes:
     """Draw the first report's errors at one set size, with each condition's von Mises fit."""
-    rows = trials.of_set_size(set_size)
+    rows = checked_trials(trials).of_set_size(set_size)
     task, conditions = trials.task, trials.conditions
     ax = histogram(rows[rows["report"] == 1], "error", task, conditions=conditions, ax=ax)
     fits = von_mises_fits(trials, set_size=set_size, pool=True)
@@ -56,8 +59,9 @@ def concentrations(
     fits: pd.DataFrame, *, conditions: list[object] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw each participant's kappa from `von_mises_fits`, with each condition's median."""
-    ax = style.axes(ax, (4, 3))
+    fits = checked_table(fits, ["kappa"], "the result of von_mises_fits")
     split = by_condition(fits, conditions)
+    ax = style.axes(ax, (4, 3))
     drawn: dict[Hashable, Artist] = {}
     for number, rows in enumerate(split.values()):
         kappas = rows["kappa"].to_numpy()

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from mptstan.plots.style import NAMED_UP_TO, plain
 from mptstan.whole_report.attraction import bias_points
 from mptstan.whole_report.dependence import relative_distances
-from mptstan.whole_report.observers.base import Observer
+from mptstan.whole_report.observers.base import Observer, check_observer
 from mptstan.whole_report.plots import attraction, dependence, histograms, models, precision
-from mptstan.whole_report.plots.common import by_condition
+from mptstan.whole_report.plots.common import by_condition, check_one
 from mptstan.whole_report.precision import resultant_lengths, von_mises_fits
 from mptstan.whole_report.runs import ModelRun
-from mptstan.whole_report.trials import ONLY, Trials
+from mptstan.whole_report.trials import ONLY, Trials, checked_table
 
 type Sheets = Iterator[tuple[str, Figure]]
 
@@ -42,6 +42,9 @@ def model_figures(simulations: Mapping[Observer[Any], pd.DataFrame]) -> Sheets:
 
     Each simulation has one set size.
     """
+    for observer, rows in simulations.items():
+        check_observer(observer)
+        check_one(checked_table(rows, ["observed"], "the result of simulate"), "set_size")
     return _models([ModelRun.of(*pair) for pair in simulations.items()])
 
 
