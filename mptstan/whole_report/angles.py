@@ -177,14 +177,21 @@ def _gap(angles: Floats) -> float:
     return float(np.diff(ordered, append=ordered[0] + TURN).max())
 
 
+def _goes_round(angles: Floats) -> bool:
+    """Hues from 0 to 255 pass the half, but leave a gap that so many values would not by chance."""
+    gap, count = _gap(angles), len(np.unique(wrap(angles)))
+    chance = count * (1 - gap / TURN) ** (count - 1)
+    return bool(gap < _HALF_EMPTY - np.radians(30) and chance > 1e-6)
+
+
 def _evident_unit(cells: Cells, stretch: int) -> str:
     """Only the right unit spreads the presented values round the circle."""
     shown = cells.presented[np.isfinite(cells.presented)]
     small = np.abs(shown) <= _MOST["radians"]
-    if small.mean() < 0.5 and _gap(stretch * np.radians(shown)) < _HALF_EMPTY - np.radians(30):
+    if small.mean() < 0.5 and _goes_round(stretch * np.radians(shown)):
         return "degrees"
     # Whole numbers up to 6 are more likely the numbers of colours.
-    if small.all() and (shown % 1).any() and _gap(stretch * shown) < _HALF_EMPTY - np.radians(30):
+    if small.all() and (shown % 1).any() and _goes_round(stretch * shown):
         return "radians"
     raise DataError(
         f"{cells.table.source}: the presented angles run from {shown.min():g} to {shown.max():g}, "

@@ -139,6 +139,8 @@ def scaled(rows, convert, where=slice(None), columns=ANGLES[:2]):
         (scaled(long(), np.radians, slice(72, None)), {}, "line 74.*Are they radians"),
         (scaled(long(), np.radians, columns="presented"), {}, "full turn in radians"),
         (scaled(long(), lambda x: x % 180), {}, "leaves their unit open"),
+        (scaled(long(), lambda x: x % 360 * 256 // 360), {}, "leaves their unit open"),
+        (scaled(long(), lambda x: x / 90), {}, "leaves their unit open"),
         (scaled(long(), lambda x: np.radians(x % 180)), {}, "leaves their unit open"),
         (scaled(long(task=8), lambda x: x % 360 / 45 + 1), {}, "numbered colours"),
         (scaled(long(task=6), lambda x: x % 360 / 60), {}, "numbered colours"),
