@@ -52,11 +52,16 @@ class Prior:
     def numbers(self) -> tuple[float, ...]:
         return tuple(map(float, astuple(self)))
 
+    @property
+    def arguments(self) -> list[float]:
+        """Those of its distribution in Stan."""
+        return [self.numbers[k - 1] if k else 0 for k in self.stan_arguments]
+
     def distribution(self) -> Any:
         """Return a prior on one number as a SciPy distribution, before any cut at a bound."""
         from scipy import stats
 
-        numbers = [self.numbers[k - 1] if k else 0 for k in self.stan_arguments]
+        numbers = self.arguments
         match self.stan_name, numbers:
             case "exponential", [rate]:
                 return stats.expon(scale=1 / rate)

@@ -75,16 +75,21 @@ class Job:
 
     def program(self, *, as_data: bool) -> str:
         if as_data:
-            return self._general
-        taken = identifiers(self._general) | {"n_own", "first", "last"}
+            return self._as_data
+        plain = self._render([{} for _ in self.populations], as_data=True)
+        taken = identifiers(plain) | {"n_own", "first", "last"}
         spelled = [spell(p.component.model, p.component.columns, taken) for p in self.populations]
         return self._render([{"spelled": trees} for trees in spelled], as_data=False)
 
     @cached_property
-    def _general(self) -> str:
-        return self._render([{} for _ in self.populations], as_data=True)
+    def _as_data(self) -> str:
+        general = self.populations[0].general
+        extras = [p.general_context() if general else {} for p in self.populations]
+        return self._render(extras, as_data=True, general=general)
 
-    def _render(self, extras: Sequence[Mapping[str, object]], *, as_data: bool) -> str:
+    def _render(
+        self, extras: Sequence[Mapping[str, object]], *, as_data: bool, general: bool = False
+    ) -> str:
         components = [
             {"part": p.part, "name": c.name, "suffix": c.suffix, "model": c.model}
             | {"ordered": bool(c.ordering.ranked), "shares": c.shares, **p.context(), **extra}
@@ -93,12 +98,13 @@ class Job:
         ]
         context = {
             "header": self._header(),
-            "rows": "n_rows" if self.rows.repeated else "n_people",
+            "rows": "n_rows" if general or self.rows.repeated else "n_people",
             "by_category": bool(self.rows.crossed),
             "categories": self.populations[0].component.model.categories,
             "components": components,
             "component": components[0],
             "as_data": as_data,
+            "general": general,
         }
         return render(self.template, context)
 

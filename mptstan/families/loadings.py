@@ -9,6 +9,9 @@ import numpy as np
 from mptstan.families.predictors import Predictors
 from mptstan.model import Floats
 
+ANY_LOADINGS = {"plain": False, "sloped": True}
+"""What a template is told where it is to take all loadings as data."""
+
 
 @dataclass(frozen=True, eq=False)
 class Loadings:

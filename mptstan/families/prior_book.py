@@ -114,6 +114,23 @@ class PriorBook:
             )
 
 
+def _as_t_times_gamma(prior: Prior) -> tuple[float, ...]:
+    """Return nu, location, scale, shape and rate. The limits are reached to rounding error."""
+    t, gamma = [1, 0, 1e100], [1, 1e-300]
+    match prior.stan_name, prior.arguments:
+        case "normal", numbers:
+            t = [1e30, *numbers]
+        case "cauchy", numbers:
+            t = [1, *numbers]
+        case "student_t", numbers:
+            t = numbers
+        case "exponential", numbers:
+            gamma = [1, *numbers]
+        case "gamma", numbers:
+            gamma = numbers
+    return (*t, *gamma)
+
+
 class Distribution(NamedTuple):
     name: str
     arguments: tuple[int, ...]
@@ -140,6 +157,15 @@ class PriorVector:
         for k, prior in enumerate(self.priors):
             numbers[: len(prior.numbers), k] = prior.numbers
         return numbers
+
+    def data(self, name: str) -> dict[str, Floats]:
+        """Return the numbers for a program that names the priors' kinds, and for any other."""
+        general = np.reshape([_as_t_times_gamma(prior) for prior in self.priors], (-1, 5)).T
+        return {f"{name}_prior": self.numbers, f"{name}_any": general}
+
+    @property
+    def normal(self) -> bool:
+        return all(prior.stan_name == "normal" for prior in self.priors)
 
     @property
     def location_and_scale(self) -> Floats:

@@ -132,7 +132,7 @@ def test_results_that_cannot_all_be_written_replace_nothing_and_are_kept(
 
     fit = mptstan.load(SAVED / "hierarchical.nc")
     with monkeypatch.context() as patch:
-        patch.setattr("mptstan.cli.results.write_text", full)
+        patch.setattr("mptstan.cli.results.write_csv", full)
         with pytest.raises(FileError, match=r"out: No space left on device\. The fit is kept in"):
             write_results(fit, out)
     assert contents(out) == before

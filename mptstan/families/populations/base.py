@@ -13,6 +13,7 @@ from mptstan.errors import SpecificationError
 from mptstan.families.approximation import Approximation
 from mptstan.families.blocks import Block, Values
 from mptstan.families.component import Component
+from mptstan.families.loadings import ANY_LOADINGS
 from mptstan.families.predictors import level_numbers
 from mptstan.families.rows import averages
 from mptstan.model import Floats, Ints
@@ -65,6 +66,15 @@ class Population(ABC):
     @abstractmethod
     def context(self) -> dict[str, object]:
         """Return what its macros need."""
+
+    @property
+    def general(self) -> bool:
+        """Whether a program that takes its tree as data takes its options as data too."""
+        return False
+
+    def general_context(self) -> dict[str, object]:
+        """Return what switches every option on, in place of the `context`."""
+        return {"ordered": True, "shared": True, "loadings": ANY_LOADINGS}
 
     @abstractmethod
     def data(self) -> dict[str, ArrayLike]:

@@ -119,6 +119,10 @@ class _Bounded(Population):
         probits = (mu + c.predictors.shift(c.predictors.code(some), beta) for some in frames)
         return np.hstack([found @ c.loadings.intercepts for found in probits])
 
+    @property
+    def general(self) -> bool:
+        return True
+
     def context(self) -> dict[str, object]:
         return {
             "priors": {name: vector for name, (_, vector, _) in self._priors.items()},
@@ -147,9 +151,9 @@ class _Bounded(Population):
             "precision": precision,
             "pseudo": PSEUDO_SD,
         }
-        priors = {f"common{c.suffix}_prior": self._common.numbers}
+        priors = self._common.data(f"common{c.suffix}")
         for name, (_, vector, bounds) in self._priors.items():
-            priors[f"{name}{c.suffix}_prior"] = vector.numbers
+            priors |= vector.data(name + c.suffix)
             data |= {f"least_{name}": bounds[0], f"most_{name}": bounds[1]}
         return self._named(data) | priors
 

@@ -32,6 +32,7 @@ class Effects:
         self.names, self._k = names, len(names)
         self.correlated = correlated and self._k > 1
         self.sigma_priors = book.vector("sigma", [name + tag for name in names])
+        self._n_linked = self._k if self.correlated else 1
         self._rho = book.choose("rho") if self.correlated else None
 
     def data(self, found: Units, centre: Floats, members: Floats) -> dict[str, ArrayLike]:
@@ -43,14 +44,15 @@ class Effects:
         data: dict[str, ArrayLike] = {
             f"n_units{s}": len(self.units),
             f"members{s}": self.units + 1,
-            f"sigma{s}_prior": self.sigma_priors.numbers,
+            f"n_linked{s}": self._n_linked,
+            f"rho{s}_prior": self._rho.numbers[0] if self._rho else 1,
             f"floor{s}": self.sigma_priors.bounds[0],
             f"ceiling{s}": self.sigma_priors.bounds[1],
             f"rough{s}": rough[:, order],
             f"precision{s}": precision[:, order],
             f"order{s}": order + 1,
         }
-        return data | ({f"rho{s}_prior": self._rho.numbers[0]} if self._rho else {})
+        return data | self.sigma_priors.data(f"sigma{s}")
 
     def _scale_variances(self, found: Units, members: Floats) -> Floats:
         """Of the log SDs on the diagonal, and of the correlations beside it."""
@@ -63,7 +65,7 @@ class Effects:
     ) -> dict[str, ArrayLike]:
         s, k = self.suffix, self._k
         scales = SPREAD * rng.uniform(-1, 1, (k, k)) * self._scale_variances(found, members) ** 0.5
-        factor = np.eye(k) + np.tril(scales, -1)
+        factor = np.eye(k) + np.tril(scales, -1) if self.correlated else np.eye(1)
         sigma = found.sigma[self.units[0]] * np.exp(np.diag(scales))
         return {
             f"sigma{s}": inside(sigma, self.sigma_priors.bounds),

@@ -11,7 +11,7 @@ from mptstan.errors import SpecificationError
 from mptstan.families.approximation import Approximation, Units
 from mptstan.families.blocks import Block, Offsets, Scalars, Values, log_normal
 from mptstan.families.component import Component
-from mptstan.families.loadings import Loadings
+from mptstan.families.loadings import ANY_LOADINGS, Loadings
 from mptstan.families.populations.base import (
     PSEUDO_SD,
     SPREAD,
@@ -90,6 +90,17 @@ class Probit(Population):
         prior = np.hstack([self._mu.location_and_scale, self._beta.location_and_scale])
         return Approximation(self.component, self.component.loadings, prior)
 
+    @property
+    def general(self) -> bool:
+        c, people = self.component, self._groups[0]
+        priors = [self._mu, self._beta, people.sigma_priors]
+        usual = c.loadings.plain and people.correlated and all(x.normal for x in priors)
+        return not usual or bool(c.suffix or people.tag or c.rows.repeated or c.ordering.ranked)
+
+    def general_context(self) -> dict[str, object]:
+        crossed = [(name, effects, ANY_LOADINGS) for name, effects in self._crossed.items()]
+        return super().general_context() | {"slope_names": True, "crossed": crossed}
+
     def context(self) -> dict[str, object]:
         c = self.component
         return {
@@ -127,7 +138,7 @@ class Probit(Population):
                 "pseudo": PSEUDO_SD,
             }
         )
-        data |= {f"mu{s}_prior": self._mu.numbers, f"beta{s}_prior": self._beta.numbers}
+        data |= self._mu.data(f"mu{s}") | self._beta.data(f"beta{s}")
         data |= self._loading_data(c.loadings, s)
         centre = self._centre(self._named({"mu": mu[None], "beta": beta[None]}))[0]
         for effects in self._groups:
@@ -142,7 +153,7 @@ class Probit(Population):
 
     def _loading_data(self, loadings: Loadings, suffix: str) -> dict[str, ArrayLike]:
         c = self.component
-        columns = c.predictors.columns[c.rows.for_stan[0] if loadings.sloped else slice(0)]
+        columns = c.predictors.columns[c.rows.for_stan[0] if self.general else slice(0)]
         return {
             f"n_traits{suffix}": len(loadings.names),
             f"intercepts{suffix}": loadings.intercepts,
