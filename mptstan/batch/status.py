@@ -8,7 +8,7 @@ import pandas as pd
 
 from mptstan.batch.cases import Case, described, label_columns
 from mptstan.batch.survey import ACTIVE, STATES, Survey
-from mptstan.ml.text import counted
+from mptstan.text import counted
 
 _LISTED = 10
 

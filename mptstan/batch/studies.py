@@ -12,8 +12,8 @@ import pandas as pd
 from mptstan.batch.questions import RANKS
 from mptstan.batch.store import FINISHED
 from mptstan.errors import SpecificationError, suggestion
-from mptstan.ml.text import table_text
 from mptstan.planning.rejections import wilson
+from mptstan.text import table_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

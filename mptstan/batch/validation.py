@@ -11,10 +11,10 @@ from mptstan.batch.questions import Questions
 from mptstan.batch.worker import program_digest
 from mptstan.errors import MPTError, SpecificationError, within
 from mptstan.limits import MAX_PROBLEMS
-from mptstan.ml.text import counted, table_text
 from mptstan.results import Fit
 from mptstan.sampling.prepared import Prepared
 from mptstan.stan.progress import Progress
+from mptstan.text import counted, table_text
 
 
 @dataclass(eq=False)

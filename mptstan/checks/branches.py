@@ -15,11 +15,11 @@ from mptstan.effects.intervals import intervals
 from mptstan.errors import SpecificationError, quoted, suggestion
 from mptstan.families.joint import Joint
 from mptstan.ml import settings
-from mptstan.ml.text import table_text
 from mptstan.model import Branch, Floats, Ints, Model
 from mptstan.model.evaluator import Polynomials
 from mptstan.model.polynomial import Polynomial, Term
 from mptstan.results import Fit
+from mptstan.text import table_text
 
 UNLABELLED = "unlabelled"
 

@@ -10,9 +10,9 @@ from mptstan.checks.cross_validation import Elpd, Unit, loo, standard_error, wai
 from mptstan.checks.pairing import Pairing, Trials
 from mptstan.errors import DataError, SpecificationError
 from mptstan.ml import settings
-from mptstan.ml.text import table_text
 from mptstan.model import Floats
 from mptstan.results import Fit
+from mptstan.text import table_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,9 +11,9 @@ from mptstan.checks.grouping import By, Grouping, index_of, key_columns
 from mptstan.errors import SpecificationError, quoted
 from mptstan.ml import settings
 from mptstan.ml.counts import tree_totals
-from mptstan.ml.text import counted, table_text
 from mptstan.model import Floats, Ints, Model
 from mptstan.results import Fit
+from mptstan.text import counted, table_text
 
 _USUAL_CONDITIONS = 8
 _MOST_COLUMNS = 2000

@@ -15,10 +15,10 @@ from mptstan.families.joint import Joint
 from mptstan.io import TableLike
 from mptstan.ml import settings
 from mptstan.ml.counts import tree_totals
-from mptstan.ml.text import counted, table_text
 from mptstan.model import Ints, Model
 from mptstan.results import Fit, IndividualFit
 from mptstan.sampling.programs import prepare
+from mptstan.text import counted, table_text
 
 _USUAL_VALUES = 2**25
 _MOST_VALUES = 2**29

@@ -16,10 +16,10 @@ from mptstan.families.joint import Joint
 from mptstan.families.rows import averages
 from mptstan.io import Table, TableLike
 from mptstan.ml import settings
-from mptstan.ml.text import table_text
 from mptstan.model import Floats
 from mptstan.model.naming import Naming
 from mptstan.results import Fit, MixtureFit
+from mptstan.text import table_text
 
 _LEAST_PEOPLE = 4
 _EDGE = 2.0**-53

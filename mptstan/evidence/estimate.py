@@ -7,6 +7,7 @@ import numpy as np
 
 from mptstan.model import Floats
 from mptstan.results.statistics import COLUMNS, summarise
+from mptstan.text import with_and
 
 
 def log_mean_exp(logs: Floats) -> Floats:
@@ -75,7 +76,7 @@ class Estimate:
 
     @property
     def method(self) -> str:
-        return " and ".join(filter(None, [", ".join(self.methods[:-1]), *self.methods[-1:]]))
+        return with_and(self.methods)
 
     @property
     def error(self) -> float:

@@ -9,6 +9,7 @@ from mptstan.errors import DataError
 from mptstan.io.counts import Counts
 from mptstan.io.problems import some
 from mptstan.io.table import Table
+from mptstan.text import counted
 
 _MOST_DESCRIBED = 30
 _MOST_ROWS_NAMED = 10
@@ -19,7 +20,7 @@ def describe(counts: Counts, *, sound: bool) -> Iterator[str]:
     table, values, model = counts.table, counts.values, counts.model
     size = f"{len(table):,} {'data sets' if table.data_sets else 'rows'}"
     if counts.trials is not None:
-        size += f" of {len(values):,} {'person' if len(values) == 1 else 'people'}"
+        size += f" of {counted(len(values), 'person', 'people')}"
     yield f"{table.source}: {size}" + (f", {values.sum():,} trials" if sound else "")
     matched: dict[str, object] = {"category": model.categories}
     if counts.trials is None:
@@ -49,7 +50,7 @@ def _content(table: Table, column: str) -> str:
     kind = "id" if column == table.likely_id else "level"
     shown = ", ".join(map(repr if table.data_sets else str, list(levels[:_MOST_ROWS_NAMED])))
     more = ", ..." if len(levels) > _MOST_ROWS_NAMED else ""
-    return f"{len(levels):,} {kind}{'s' * (len(levels) > 1)}: {shown}{more}"
+    return f"{counted(len(levels), kind)}: {shown}{more}"
 
 
 def _gaps(counts: Counts) -> Iterator[str]:

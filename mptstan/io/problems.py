@@ -6,18 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-from mptstan.errors import DataError, FileError, quoted
+from mptstan.errors import DataError, FileError
+from mptstan.text import shortened
 
 MOST_OF_A_KIND = 5
-_MOST_NAMES = 30
 _NAMES_AND_NUMBERS = re.compile(r'"[^"]*"|\d')
 
 
 def some(names: Sequence[object], *, quote: bool = True) -> str:
     """List names for a message, cut short if there are very many."""
-    shown = names[:_MOST_NAMES]
-    listed = quoted(shown) if quote else ", ".join(map(str, shown))
-    return listed + (f" and {len(names) - len(shown):,} more" if names[_MOST_NAMES:] else "")
+    return shortened((f'"{name}"' for name in names) if quote else names)
 
 
 class Problems:

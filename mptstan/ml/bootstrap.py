@@ -12,8 +12,8 @@ from mptstan.ml.batch import Batch
 from mptstan.ml.counts import tree_totals
 from mptstan.ml.parts import designs
 from mptstan.ml.search import maximise
-from mptstan.ml.text import p_text, table_text
 from mptstan.model import Floats, Model
+from mptstan.text import p_text, table_text
 
 KINDS = ("parametric", "nonparametric", "rows")
 

@@ -12,8 +12,8 @@ from mptstan.ml.fits import MLFits
 from mptstan.ml.nesting import BOOTSTRAP, CHI_BAR, CHI_SQUARED, EQUIVALENT, Embedding
 from mptstan.ml.null import Mixture, NullHypothesis
 from mptstan.ml.results import MLResult
-from mptstan.ml.text import p_text
 from mptstan.model import Ints
+from mptstan.text import p_text
 
 METHODS = ("auto", CHI_SQUARED, BOOTSTRAP)
 

@@ -11,8 +11,9 @@ import pandas as pd
 from mptstan.errors import DataError
 from mptstan.ml.heterogeneity import Heterogeneity, heterogeneity
 from mptstan.ml.results import MLResult, checked_method
-from mptstan.ml.text import counted, order_text, table_text
 from mptstan.model import Floats
+from mptstan.model.restrictions import Bound
+from mptstan.text import counted, table_text
 
 _MOST_IN_FULL = 40
 
@@ -78,7 +79,7 @@ class MLFit(MLResult):
     @property
     def binding(self) -> tuple[str, ...]:
         """The order restrictions that hold as ties."""
-        return tuple(map(order_text, compress(self.model.orders, self.batch.binding[0])))
+        return tuple(map(_order_text, compress(self.model.orders, self.batch.binding[0])))
 
     @cached_property
     def heterogeneity(self) -> Heterogeneity:
@@ -205,3 +206,7 @@ class MLFits(MLResult):
         outer = [self.groups.get_level_values(k) for k in range(self.groups.nlevels)]
         inner = pd.Index(names, name=level)[np.tile(np.arange(len(names)), len(self))]
         return pd.MultiIndex.from_arrays([*(labels.repeat(len(names)) for labels in outer), inner])
+
+
+def _order_text(pair: tuple[Bound, Bound]) -> str:
+    return " < ".join(b if isinstance(b, str) else f"{float(b):g}" for b in pair)

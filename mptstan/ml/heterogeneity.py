@@ -6,8 +6,8 @@ import numpy as np
 
 from mptstan.ml.batch import chi2_sf
 from mptstan.ml.counts import pearson_residuals, tree_totals
-from mptstan.ml.text import p_text
 from mptstan.model import Floats, Model
+from mptstan.text import p_text
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from mptstan.ml.moments import MAX_LINKED, Group, Moments, approach, inverse
 from mptstan.ml.nesting import CHI_SQUARED, Nesting, nesting, random_points
 from mptstan.ml.parts import designs, identifiability_of, parts_of
 from mptstan.ml.search import maximise
-from mptstan.ml.text import p_text, table_text
 from mptstan.model import Floats, Model
+from mptstan.text import p_text, table_text
 
 type Hypothesis = str | Iterable[str] | Model
 

@@ -13,8 +13,8 @@ from mptstan.ml.nesting import random_points
 from mptstan.ml.newton import climb
 from mptstan.ml.parts import parts_of
 from mptstan.ml.search import DISAGREEMENT, starting_points
-from mptstan.ml.text import table_text
 from mptstan.model import Identifiability, Model
+from mptstan.text import table_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

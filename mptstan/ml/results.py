@@ -11,8 +11,8 @@ from mptstan.ml.batch import INTERVAL_METHODS, Batch, chi2_sf
 from mptstan.ml.bootstrap import Bootstrap, bootstrap
 from mptstan.ml.counts import pearson_residuals
 from mptstan.ml.parts import identifiability_of
-from mptstan.ml.text import counted, p_text
 from mptstan.model import Floats, Model
+from mptstan.text import counted, p_text
 
 
 def checked_method(method: str, level: float) -> str:

@@ -13,8 +13,8 @@ from mptstan.ml.comparison import matching_rows
 from mptstan.ml.complexity import TOLERANCE, fia_penalty
 from mptstan.ml.counts import distinct
 from mptstan.ml.results import MLResult
-from mptstan.ml.text import table_text
 from mptstan.model import Floats
+from mptstan.text import table_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -27,12 +27,13 @@ from mptstan.model.formats import parse_model
 from mptstan.model.identifiability import Identifiability, identifiability
 from mptstan.model.latex import latex
 from mptstan.model.polynomial import Polynomial, Term
-from mptstan.model.problems import Problems, check_limit, shortened
+from mptstan.model.problems import Problems, check_limit
 from mptstan.model.restriction_reader import read_restrictions
 from mptstan.model.restrictions import Bound, Resolution, Restriction, resolve
 from mptstan.model.source import lines_of
 from mptstan.model.sums import checked
 from mptstan.model.values import has_names, named_arrays
+from mptstan.text import shortened
 
 _WIDEST_ALIGNED = 80
 

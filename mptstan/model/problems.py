@@ -1,6 +1,6 @@
 """Gathering a model's faults, so that one message lists them all."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from textwrap import indent
 
@@ -65,10 +65,3 @@ class Problems:
 def check_limit(count: int, limit: int, what: str, subject: str = "the model") -> None:
     if count > limit:
         raise LimitError(f"{subject} is past the limit of {limit:,} {what}.")
-
-
-def shortened(items: Iterable[str], separator: str = ", ", most: int = 30) -> str:
-    """Join the first items of a list that may be very long."""
-    listed = list(items)
-    rest = [f"and {len(listed) - most:,} more"] if len(listed) > most else []
-    return separator.join([*listed[:most], *rest])

@@ -12,7 +12,8 @@ from mptstan.model import grammar
 from mptstan.model.expression import branch_form
 from mptstan.model.groups import connected
 from mptstan.model.polynomial import Polynomial
-from mptstan.model.problems import Problems, shortened
+from mptstan.model.problems import Problems
+from mptstan.text import shortened
 
 type Bound = str | Fraction
 """One side of an order restriction: a free parameter or a constant."""

@@ -12,7 +12,8 @@ from mptstan.model import grammar
 from mptstan.model.equations import Equation, by_tree, typed_names
 from mptstan.model.expression import exact_number
 from mptstan.model.polynomial import Factor
-from mptstan.model.problems import Problems, shortened
+from mptstan.model.problems import Problems
+from mptstan.text import shortened
 
 _PRIME = 2**127 - 1
 _SIMPLE_DENOMINATOR = 12

@@ -1,6 +1,5 @@
 """The versions' results side by side."""
 
-import html
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import pandas as pd
 from mptstan.ml import MLResult
 from mptstan.multiverse.estimates import NEGATIVE, POSITIVE
 from mptstan.results import Fit
+from mptstan.text import html_paragraph
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,8 +90,7 @@ class Multiverse:
 
     def _repr_html_(self) -> str:
         opening, table, closing = self._report()
-        above, below = (f"<p>{'<br>'.join(map(html.escape, x))}</p>" for x in [opening, closing])
-        return above + table.T.to_html() + below
+        return html_paragraph(opening) + table.T.to_html() + html_paragraph(closing)
 
     def _report(self) -> tuple[list[str], pd.DataFrame, list[str]]:
         opening = [

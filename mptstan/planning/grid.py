@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from mptstan.errors import SpecificationError
 from mptstan.ml import settings
 from mptstan.ml.population import Hypothesis, restricted_by
-from mptstan.ml.text import table_text
 from mptstan.model import Floats, Model
 from mptstan.model.values import named_arrays
 from mptstan.planning.people import Trials, design_grid, design_labels, grid_index
 from mptstan.planning.rejections import Studies, wilson
+from mptstan.text import table_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

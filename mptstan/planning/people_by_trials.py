@@ -16,7 +16,6 @@ from mptstan.ml.nesting import Nesting, nesting
 from mptstan.ml.null import likelihood_ratio
 from mptstan.ml.population import Contrasts, Hypothesis, restricted_by
 from mptstan.ml.search import maximise
-from mptstan.ml.text import table_text
 from mptstan.model import Floats, Ints, Model
 from mptstan.planning.people import (
     Groups,
@@ -29,6 +28,7 @@ from mptstan.planning.people import (
     one_point,
 )
 from mptstan.planning.rejections import wilson
+from mptstan.text import table_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,9 +9,9 @@ import pandas as pd
 from mptstan.ml import settings
 from mptstan.ml.batch import INTERVAL_METHODS, Batch
 from mptstan.ml.fitting import check_model
-from mptstan.ml.text import table_text
 from mptstan.model import Model
 from mptstan.planning.people import Population, Trials, Truth, one_design, true_values
+from mptstan.text import table_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,12 +7,12 @@ from typing import Any
 from mptstan.checks import Discrepancy, FitCheck
 from mptstan.families import Family
 from mptstan.families.formula import Formula
-from mptstan.ml.text import counted
 from mptstan.plots import reading
 from mptstan.priors import describe_priors
 from mptstan.report import references
 from mptstan.report.references import Paper
 from mptstan.results import Fit
+from mptstan.text import counted, with_and
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def family_sentences(family: Family[Any]) -> list[str]:
 def study_size(fit: Fit) -> tuple[str, str]:
     n_people = reading.rows(fit).iloc[:, 0].nunique()
     n_trials = int(fit.idata["observed_data"]["counts"].sum())
-    return f"{n_people:,} {'person' if n_people == 1 else 'people'}", counted(n_trials, "trial")
+    return counted(n_people, "person", "people"), counted(n_trials, "trial")
 
 
 def _model(fit: Fit) -> list[str]:
@@ -59,7 +59,7 @@ def _model(fit: Fit) -> list[str]:
         f"{len(model.categories)} response categories and {free}."
     ]
     if model.restrictions:
-        sentences.append(f"We imposed {_listed([r.text for r in model.restrictions])}.")
+        sentences.append(f"We imposed {with_and([r.text for r in model.restrictions])}.")
     if model.orders:
         sentences.append(
             "The orders held for every person: an ordered parameter was modelled as a share of "
@@ -112,7 +112,7 @@ def _population(family: Mapping[str, Any], in_mixture: bool) -> list[str]:
     sentences = [f"{opening}eople's parameters followed {how}."]
     if shared := family.get("shared"):
         apart = ", apart from the predictors" if "formulas" in family else ""
-        sentences.append(f"People did not differ in {_listed(shared)}{apart}.")
+        sentences.append(f"People did not differ in {with_and(shared)}{apart}.")
     if by := family.get("by"):
         what = (
             "The SDs and any correlations"
@@ -148,7 +148,7 @@ def _priors(fit: Fit) -> str:
         for line in describe_priors(fit.priors)
     ]
     scales = ", with normal distributions given by their SDs" if "Normal(" in str(lines) else ""
-    return f"The {'priors were' if lines[1:] else 'prior was'} {_listed(lines)}{scales}."
+    return f"The {'priors were' if lines[1:] else 'prior was'} {with_and(lines)}{scales}."
 
 
 def _sampling(fit: Fit) -> list[str]:
@@ -182,7 +182,3 @@ def _checks(check: FitCheck) -> str:
 
 def _p_value(test: Discrepancy) -> str:
     return f"p = {test.p_value:.3f}" if test.p_value else f"p < {1 / len(test.observed):.2g}"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

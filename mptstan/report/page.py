@@ -11,7 +11,6 @@ from mptstan.checks import FitCheck, check_fit, posterior_predictive
 from mptstan.effects.arguments import checked_fit
 from mptstan.errors import FileError
 from mptstan.files import PathLike, atomic
-from mptstan.ml.text import counted
 from mptstan.plots import reading
 from mptstan.plots.predictions import usual_categories
 from mptstan.priors import describe_priors
@@ -20,6 +19,7 @@ from mptstan.report.images import Image, image
 from mptstan.report.methods import describe, study_size
 from mptstan.results import Fit, MixtureFit
 from mptstan.results.diagnostics import MAX_R_HAT, MIN_ESS
+from mptstan.text import counted
 
 type Figure = tuple[Image | None, str]
 

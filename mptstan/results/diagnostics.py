@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from mptstan.text import shortened
+
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 _STRICT_UP_TO = 200
@@ -66,10 +68,9 @@ class Diagnostics:
             return f"Converged: {figures}."
         lines = [f"NOT CONVERGED: {figures}."]
         if self.failing:
-            more = f" and {len(self.failing) - 5} more" if self.failing[5:] else ""
             lines.append(
                 f"These miss R-hat <= {MAX_R_HAT} or ESS >= {MIN_ESS}: "
-                f"{'; '.join(self.failing[:5])}{more}."
+                f"{shortened(self.failing, '; ', 5)}."
             )
         if self.max_r_hat > 1.1 and self.min_ess_bulk < 30:
             lines.append(

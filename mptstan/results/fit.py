@@ -1,6 +1,5 @@
 """What every Bayesian fit can do."""
 
-import html
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -21,6 +20,7 @@ from mptstan.results.methods import Methods
 from mptstan.results.quantities import evaluate, spellings, summary_rows
 from mptstan.results.record import Record
 from mptstan.results.statistics import COLUMNS, summarise
+from mptstan.text import counted, html_paragraph
 
 if TYPE_CHECKING:
     from mptstan.families import Family
@@ -163,14 +163,15 @@ class Fit(Methods):
 
     def _repr_html_(self) -> str:
         opening, table, closing = self._report()
-        above, below = (f"<p>{'<br>'.join(map(html.escape, x))}</p>" for x in [opening, closing])
-        return above + table.to_html(formatters=_FORMATS) + below
+        return (
+            html_paragraph(opening) + table.to_html(formatters=_FORMATS) + html_paragraph(closing)
+        )
 
     def _report(self) -> tuple[list[str], pd.DataFrame, list[str]]:
         sizes, table = self._posterior.sizes, self.summary()
         n_people = self._rows.iloc[:, 0].nunique()
         opening = [
-            f"{self.title}: {n_people:,} {'person' if n_people == 1 else 'people'}, "
+            f"{self.title}: {counted(n_people, 'person', 'people')}, "
             f"{int(self._groups['observed_data']['counts'].sum()):,} trials, "
             f"{sizes['chain']} x {sizes['draw']:,} draws, seed {self.seed}",
             f"Priors: {'; '.join(describe_priors(self.priors))}",
