@@ -56,6 +56,14 @@ def replace_text(path: PathLike, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def make_folder(folder: PathLike) -> None:
+    """Make a folder and those above it, unless they are there."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+
+
 def draft_prefix(target: Path) -> str:
     """How the name of the folder begins that a killed `atomic` leaves beside `target`."""
     return f".partial-{target.name[:40]}"

@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from mptstan.errors import FileError, MPTError
-from mptstan.files import draft_prefix, replace_text
+from mptstan.files import draft_prefix, make_folder, replace_text
 
 FORMAT_VERSION = 1
 FINISHED = "done", "unconverged"
@@ -33,11 +33,8 @@ class Store:
         return all((self.root / part).is_dir() for part in _PARTS)
 
     def create(self) -> None:
-        try:
-            for part in _PARTS:
-                (self.root / part).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FileError(f"The folder {self.root} cannot be made: {error.strerror}.") from None
+        for folder in [self.root, *(self.root / part for part in _PARTS)]:
+            make_folder(folder)
 
     def names(self, part: str) -> list[str]:
         """List one of the subfolders, without drafts."""

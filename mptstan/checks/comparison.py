@@ -8,7 +8,7 @@ import pandas as pd
 
 from mptstan.checks.cross_validation import Elpd, Unit, loo, standard_error, waic
 from mptstan.checks.pairing import Pairing, Trials
-from mptstan.errors import DataError, SpecificationError
+from mptstan.errors import SpecificationError, within
 from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.results import Fit
@@ -61,10 +61,8 @@ def compare_loo(
     trials = {name: Trials.of(fit) for name, fit in fits.items()}
 
     def paired(first: str, second: str) -> Pairing:
-        try:
+        with within(f'"{first}" and "{second}" cannot be compared'):
             return trials[first].pair(trials[second], by_person=unit == "person")
-        except DataError as error:
-            raise DataError(f'"{first}" and "{second}" cannot be compared: {error}') from None
 
     for name in fits:  # Refuse before the long computation.
         paired(next(iter(fits)), name)

@@ -13,7 +13,7 @@ from mptstan.cli.common import (
     load_model,
     with_data_options,
 )
-from mptstan.errors import DataError, MPTError, SpecificationError
+from mptstan.errors import MPTError, SpecificationError
 
 if TYPE_CHECKING:
     from mptstan.model import Model
@@ -81,11 +81,11 @@ def _check_data(
 
     problems = Problems()
     with problems.gathering():
-        table, counts = examine(model, data, *reading.parts(id), problems, predictors)
+        _, counts = examine(model, data, *reading.parts(id), problems, predictors)
         if counts is not None:
             with problems.gathering():
                 counts.refuse_impossible(model)
-                if not problems and not counts.values.any():
-                    raise DataError(f"{table.source} has no trials: every count is 0.")
+                if not problems:
+                    counts.refuse_empty()
             print("\n".join(["", *describe(counts, sound=not problems)]), flush=True)
     return [str(problems)] if problems else []

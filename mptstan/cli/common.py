@@ -109,10 +109,9 @@ def load_model(source: str, restrictions: Iterable[str] | None = None) -> "Model
 
 def prepare_folder(folder: Path, names: Collection[str], overwrite: bool) -> None:
     """Make the folder for results, or refuse it, before any long work begins."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+    from mptstan.files import make_folder
+
+    make_folder(folder)
     if not os.access(folder, os.W_OK):
         raise FileError(f"The folder {folder} cannot be written.")
     if not overwrite and (earlier := [name for name in names if (folder / name).exists()]):

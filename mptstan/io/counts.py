@@ -101,6 +101,10 @@ class Counts:
                 )
         problems.refuse()
 
+    def refuse_empty(self) -> None:
+        if not self.values.any():
+            raise DataError(f"{self.table.source} has no trials: every count is 0.")
+
     def to_frame(self, by: str | Sequence[str] = ()) -> pd.DataFrame:
         """Return the other columns, then a column of counts for each `tree.category`.
 

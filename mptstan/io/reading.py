@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mptstan.errors import DataError, SpecificationError
+from mptstan.errors import DataError
 from mptstan.io import columns as matching
 from mptstan.io.cells import UNNAMED
 from mptstan.io.counts import Counts
@@ -22,6 +22,7 @@ from mptstan.io.trials import (
     refuse_long_counts,
 )
 from mptstan.model import Model
+from mptstan.model.model import check_model
 
 
 def read_data(
@@ -92,8 +93,7 @@ def examine(
     predictors: Sequence[str] = (),
 ) -> tuple[Table, Counts | None]:
     """Read as far as the problems allow. Where there are any, the counts are only in part right."""
-    if not isinstance(model, Model):
-        raise SpecificationError(f"The model must be a Model, not a {type(model).__name__}.")
+    check_model(model)
     if isinstance(data, Counts) and replace(layout, pool=False) == Layout():
         layout = replace(data.layout, pool=layout.pool or data.layout.pool)
     table = _table(model, data, layout, sources.id, sources.sheet)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mptstan.errors import DataError, FileError
-from mptstan.files import PathLike, atomic
+from mptstan.files import PathLike, replace_text
 from mptstan.io.counts import Counts
 from mptstan.io.inert import guarded
 from mptstan.io.mdt import mdt_text
@@ -34,9 +34,7 @@ def write_data(
     by
         Add up the rows that agree in these columns and in the id. Trials are always tallied.
     """
-    text = _text(read_counts(model, data), path, column_names(by))
-    with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    replace_text(path, _text(read_counts(model, data), path, column_names(by)))
 
 
 def _text(counts: Counts, path: PathLike, by: list[str]) -> str:

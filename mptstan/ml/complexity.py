@@ -9,10 +9,10 @@ import numpy as np
 
 from mptstan.errors import SpecificationError
 from mptstan.ml import settings
-from mptstan.ml.fitting import check_model
 from mptstan.ml.linear import cholesky, diagonal
 from mptstan.ml.parts import Part, identifiability_of, parts_of
 from mptstan.model import Floats, Model
+from mptstan.model.model import check_model
 
 TOLERANCE = 0.002
 

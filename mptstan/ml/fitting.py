@@ -21,6 +21,7 @@ from mptstan.ml.fits import MLFit, MLFits
 from mptstan.ml.parts import identifiability_of
 from mptstan.ml.search import maximise
 from mptstan.model import Floats, Model
+from mptstan.model.model import check_model
 
 EACH_ROW = "row"
 MAX_STARTS = 10_000
@@ -88,8 +89,7 @@ def usable_counts(model: Model, data: TableLike) -> Counts:
     check_model(model)
     counts = read_counts(model, data)
     counts.refuse_impossible(model)
-    if not counts.values.any():
-        raise DataError(f"{counts.table.source} has no trials: every count is 0.")
+    counts.refuse_empty()
     return counts
 
 
@@ -98,14 +98,6 @@ def warn_of_notes(counts: Counts) -> Counts:
     for note in counts.notes:
         warnings.warn(note, MPTWarning, stacklevel=3)
     return counts
-
-
-def check_model(model: object) -> None:
-    if not isinstance(model, Model):
-        raise SpecificationError(
-            f"The model must be a Model, not a {type(model).__name__}. Make one with "
-            "Model.read(path), Model.parse(text) or a call such as models.pair_clustering()."
-        )
 
 
 def grouped(counts: Counts, by: Columns) -> tuple[pd.Index, Floats]:

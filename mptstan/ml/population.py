@@ -14,12 +14,13 @@ import pandas as pd
 from mptstan.errors import DataError, SpecificationError, quoted
 from mptstan.io import TableLike
 from mptstan.ml.counts import tree_totals
-from mptstan.ml.fitting import EACH_ROW, Columns, check_model, grouped, usable_counts, warn_of_notes
+from mptstan.ml.fitting import EACH_ROW, Columns, grouped, usable_counts, warn_of_notes
 from mptstan.ml.moments import MAX_LINKED, Group, Moments, approach, inverse
 from mptstan.ml.nesting import CHI_SQUARED, Nesting, nesting, random_points
 from mptstan.ml.parts import designs, identifiability_of, parts_of
 from mptstan.ml.search import maximise
 from mptstan.model import Floats, Model
+from mptstan.model.model import check_model
 from mptstan.text import p_text, table_text
 
 type Hypothesis = str | Iterable[str] | Model

@@ -8,12 +8,13 @@ import pandas as pd
 from mptstan.io import TableLike
 from mptstan.ml import settings
 from mptstan.ml.counts import expected_counts, g_squared
-from mptstan.ml.fitting import MAX_STARTS, check_model, usable_counts, warn_of_notes
+from mptstan.ml.fitting import MAX_STARTS, usable_counts, warn_of_notes
 from mptstan.ml.nesting import random_points
 from mptstan.ml.newton import climb
 from mptstan.ml.parts import parts_of
 from mptstan.ml.search import DISAGREEMENT, starting_points
 from mptstan.model import Identifiability, Model
+from mptstan.model.model import check_model
 from mptstan.text import table_text
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from mptstan import limits
 from mptstan.errors import FileError, ModelError, SpecificationError, quoted, suggestion
-from mptstan.files import PathLike, atomic, read_text
+from mptstan.files import PathLike, read_text, replace_text
 from mptstan.limits import MAX_COUNT
 from mptstan.model import grammar
 from mptstan.model.budget import budget
@@ -337,9 +337,7 @@ class Model:
         suffix = Path(path).suffix.lower()
         if suffix not in writers:
             raise FileError(f"{path}: the name of a model's file ends in .tree, .eqn or .tex.")
-        text = writers[suffix]()
-        with atomic(path) as draft:
-            draft.write_text(text, encoding="utf-8")
+        replace_text(path, writers[suffix]())
         return () if suffix == ".tex" else tuple(self._differences(eqn=suffix == ".eqn"))
 
     def _differences(self, eqn: bool) -> Iterable[str]:
@@ -409,6 +407,14 @@ class Model:
     def _check_names(names: Iterable[str], known: Sequence[str], kind: str) -> None:
         for name in sorted(set(names) - set(known)):
             raise ModelError(f'The model has no {kind} "{name}".{suggestion(name, known)}')
+
+
+def check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise SpecificationError(
+            f"The model must be a Model, not a {type(model).__name__}. Make one with "
+            "Model.read(path), Model.parse(text) or a call such as models.pair_clustering()."
+        )
 
 
 def _listed[T](items: Iterable[T]) -> list[T]:

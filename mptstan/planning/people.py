@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from mptstan.errors import SpecificationError, quoted, suggestion
 from mptstan.ml import settings
-from mptstan.ml.fitting import check_model
 from mptstan.model import Floats, Ints, Model
+from mptstan.model.model import check_model
 from mptstan.model.values import has_names
 
 MAX_TRIALS = 10**9

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mptstan.ml import settings
 from mptstan.ml.batch import INTERVAL_METHODS, Batch
-from mptstan.ml.fitting import check_model
 from mptstan.model import Model
+from mptstan.model.model import check_model
 from mptstan.planning.people import Population, Trials, Truth, one_design, true_values
 from mptstan.text import table_text
 
