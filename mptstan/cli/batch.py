@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from mptstan.cli.common import FAILED, NOT_CONVERGED, write_csv, write_plot
+from mptstan.cli.common import FAILED, NOT_CONVERGED
+from mptstan.cli.results import write_csv, write_plot
 from mptstan.errors import FileError, SpecificationError
 
 if TYPE_CHECKING:

@@ -1,22 +1,16 @@
-"""Arguments that several commands take, and the files that they write."""
+"""Arguments that several commands take, and how they are read."""
 
 import functools
 import inspect
-import os
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from mptstan.errors import FileError
-
 if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-
     from mptstan.io import Counts
     from mptstan.io.options import Layout, Sources
     from mptstan.model import Model
@@ -105,38 +99,3 @@ def load_model(source: str, restrictions: Iterable[str] | None = None) -> "Model
     from mptstan.models import read_or_built_in
 
     return read_or_built_in(source).restrict(*restrictions or [])
-
-
-def prepare_folder(folder: Path, names: Collection[str], overwrite: bool) -> None:
-    """Make the folder for results, or refuse it, before any long work begins."""
-    from mptstan.files import make_folder
-
-    make_folder(folder)
-    if not os.access(folder, os.W_OK):
-        raise FileError(f"The folder {folder} cannot be written.")
-    if not overwrite and (earlier := [name for name in names if (folder / name).exists()]):
-        raise FileError(
-            f"{folder} already holds {', '.join(earlier)}. "
-            "Choose another --out, or add --overwrite."
-        )
-
-
-def write_csv(table: "pd.DataFrame", path: Path) -> None:
-    """Write a table with its index. A quote goes before text that a spreadsheet would run."""
-    from mptstan.files import replace_text
-    from mptstan.io.writing import csv_text
-
-    replace_text(path, csv_text(table.reset_index(allow_duplicates=True)))
-
-
-def write_plot(draw: Callable[["Axes"], object], path: Path) -> None:
-    """Write a figure, in the format that the suffix names."""
-    from mptstan.files import atomic
-    from mptstan.plots.style import Sheet
-
-    figure = Sheet(layout="constrained")
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise FileError(f"{path}: the name of a figure ends in .png, .pdf or .svg.")
-    draw(figure.subplots())
-    with atomic(path) as draft:
-        figure.savefig(draft, dpi=200)

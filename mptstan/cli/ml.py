@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -15,16 +15,10 @@ from mptstan.cli.common import (
     Restrict,
     load_data,
     load_model,
-    prepare_folder,
     with_data_options,
-    write_csv,
 )
+from mptstan.cli.results import prepare_folder, replacing, write_csv
 from mptstan.errors import MPTWarning, SpecificationError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from mptstan.ml import MLResult
 
 _FILES = [
     "estimates.csv",
@@ -78,7 +72,7 @@ def ml(
 
     models = {"model": load_model(model, restrict)}
     if test:
-        models["hypothesis"] = load_model(model, [*(restrict or []), *test])
+        models["hypothesis"] = models["model"].restrict(test)
     if id is not None and (by or not test):
         raise SpecificationError("--id needs --test, and no --by. For a fit each, use --by alone.")
     if pool and by:
@@ -115,15 +109,9 @@ def ml(
         print(f"\n{selection}")
         tables["selection.csv"] = selection.table
     if out is not None:
-        _write(out, fit, {"estimates.csv": fit.summary(intervals, level), **tables})
+        tables |= {"estimates.csv": fit.summary(intervals, level), "residuals.csv": fit.residuals}
+        with replacing(out, _FILES) as drafts:
+            for name, table in tables.items():
+                write_csv(table, drafts / name)
     if not all(each.converged for each in fits.values()):
         raise Exit(NOT_CONVERGED)
-
-
-def _write(out: Path, fit: "MLResult", tables: dict[str, "pd.DataFrame"]) -> None:
-    tables = {**tables, "residuals.csv": fit.residuals}
-    for name in _FILES:
-        if name in tables:
-            write_csv(tables[name], out / name)
-        else:
-            (out / name).unlink(missing_ok=True)  # It would pass for a result of this run.

@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from mptstan.cli.common import (
-    ModelArgument,
-    Overwrite,
-    Restrict,
-    load_model,
-    prepare_folder,
-    write_csv,
-    write_plot,
-)
+from mptstan.cli.common import ModelArgument, Overwrite, Restrict, load_model
+from mptstan.cli.results import prepare_folder, replacing, write_csv, write_plot
 from mptstan.errors import SpecificationError
 
 if TYPE_CHECKING:
@@ -68,7 +61,8 @@ def power(
         raise SpecificationError("Give --trials, or a wanted power with --target.")
     if bool(people) != bool(sigma) or (not people and (correlation or group)):
         raise SpecificationError("People who differ need both --people and --sigma.")
-    full, restricted = load_model(model, restrict), load_model(model, [*(restrict or []), *test])
+    full = load_model(model, restrict)
+    restricted = full.restrict(test)
     values = _by_name("--value", value, ())
     design = _by_name("--trials", trials or ["1"], full.trees)
     size = {} if replications is None else {"replications": replications}
@@ -101,7 +95,9 @@ def power(
         result = planning.power(full, restricted, values, design, alpha=alpha, seed=seed, **size)
     print(result, flush=True)
     if out is not None:
-        _write(result, out)
+        with replacing(out, _FILES) as drafts:
+            write_csv(result.table, drafts / "power.csv")
+            write_plot(result.plot, drafts / "power.png")
 
 
 def _by_name(option: str, items: list[str], names: tuple[str, ...]) -> dict[str, list[float]]:
@@ -133,8 +129,3 @@ def _single(option: str, lists: dict[str, list[float]]) -> dict[str, float]:
         if len(numbers) > 1:
             raise SpecificationError(f'{option} takes one number for "{name}" here, not a list.')
     return {name: numbers[0] for name, numbers in lists.items()}
-
-
-def _write(result: "Power | PopulationPower", out: Path) -> None:
-    write_csv(result.table, out / "power.csv")
-    write_plot(result.plot, out / "power.png")

@@ -1,18 +1,56 @@
-"""The folder of results that `mptstan fit` writes."""
+"""The folders, tables and figures that commands write."""
 
+import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mptstan.cli.common import prepare_folder, write_csv
 from mptstan.errors import FileError
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
     from mptstan.results import Fit
 
 _FILES = ["summary.csv", "people.csv", "model.stan", "membership.csv", "fit.nc"]
+
+
+def prepare_folder(folder: Path, names: Collection[str], overwrite: bool) -> None:
+    """Make the folder for results, or refuse it, before any long work begins."""
+    from mptstan.files import make_folder
+
+    make_folder(folder)
+    if not os.access(folder, os.W_OK):
+        raise FileError(f"The folder {folder} cannot be written.")
+    if not overwrite and (earlier := [name for name in names if (folder / name).exists()]):
+        raise FileError(
+            f"{folder} already holds {', '.join(earlier)}. "
+            "Choose another --out, or add --overwrite."
+        )
+
+
+def write_csv(table: "pd.DataFrame", path: Path) -> None:
+    """Write a table with its index. A quote goes before text that a spreadsheet would run."""
+    from mptstan.files import replace_text
+    from mptstan.io.writing import csv_text
+
+    replace_text(path, csv_text(table.reset_index(allow_duplicates=True)))
+
+
+def write_plot(draw: Callable[["Axes"], object], path: Path) -> None:
+    """Write a figure, in the format that the suffix names."""
+    from mptstan.files import atomic
+    from mptstan.plots.style import Sheet
+
+    figure = Sheet(layout="constrained")
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise FileError(f"{path}: the name of a figure ends in .png, .pdf or .svg.")
+    draw(figure.subplots())
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=200)
 
 
 @contextmanager
@@ -42,14 +80,20 @@ def claimed(folder: Path | None, overwrite: bool, files: Sequence[str] = _FILES)
 @contextmanager
 def replacing(folder: Path, files: Sequence[str]) -> Iterator[Path]:
     """Yield a scratch folder, whose files take the place of these once the block has succeeded."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
-        drafts = Path(name)
-        yield drafts
-        for file in files:
-            if (drafts / file).exists():
-                (drafts / file).replace(folder / file)
-            else:
-                (folder / file).unlink(missing_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
+            drafts = Path(name)
+            yield drafts
+            for file in files:
+                if (drafts / file).exists():
+                    (drafts / file).replace(folder / file)
+                else:
+                    (folder / file).unlink(missing_ok=True)  # It would pass for a new result.
+    except (OSError, FileError) as error:
+        # A draft's own error names a path that the user never sees.
+        failure = error.__context__ if isinstance(error, FileError) else error
+        cause = getattr(failure, "strerror", None) or error
+        raise FileError(f"The results cannot be written to {folder}: {cause}.") from None
 
 
 def write_results(fit: "Fit", folder: Path) -> None:
@@ -59,14 +103,12 @@ def write_results(fit: "Fit", folder: Path) -> None:
     try:
         with replacing(folder, _FILES) as drafts:
             _write_files(fit, drafts)
-    except (OSError, FileError) as error:
-        failure = error.__context__ if isinstance(error, FileError) else error
-        cause = getattr(failure, "strerror", None) or error
+    except FileError as error:
         kept = rescue("fit.nc", fit.save)
         fate = (
             f"The fit is kept in {kept}." if kept else "The cache and TMPDIR have no room either."
         )
-        raise FileError(f"The results cannot be written to {folder}: {cause}. {fate}") from None
+        raise FileError(f"{error} {fate}") from None
 
 
 def _write_files(fit: "Fit", folder: Path) -> None:

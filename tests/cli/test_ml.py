@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -101,3 +102,19 @@ def test_an_ascii_terminal_gets_escapes(tmp_path):
     command = [sys.executable, "-m", "mptstan", "check", tree]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert rb"gr\xf6\xdfe" in printed
+
+
+def test_results_that_cannot_all_be_written_leave_the_earlier_ones(tmp_path, monkeypatch):
+    ml("pair_clustering", COUNTS, "--out", tmp_path)
+    earlier = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    write_text = Path.write_text
+
+    def filling_up(path, *arguments, **keywords):
+        if path.name == "residuals.csv":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_text(path, *arguments, **keywords)
+
+    monkeypatch.setattr(Path, "write_text", filling_up)
+    with pytest.raises(MPTError, match=f"written to {tmp_path}: No space left"):
+        ml("pair_clustering", COUNTS, "--by", "age", "--out", tmp_path, "--overwrite")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
