@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
-from mptstan.effects.arguments import checked_fit
 from mptstan.families.joint import Joint, Values
 from mptstan.ml import settings
 from mptstan.model import Floats, Ints
 from mptstan.results import Fit
+from mptstan.results.access import checked_fit, draws_shape
 
 DRAWS = 1000
 _BLOCK_VALUES = 2**19
@@ -73,8 +74,7 @@ class Source:
     @classmethod
     def of(cls, fit: Fit) -> "Source":
         joint = Joint.of(checked_fit(fit))
-        sizes = fit.idata["posterior"].sizes
-        return cls(joint, joint.posterior(fit), np.arange(sizes["chain"] * sizes["draw"]))
+        return cls(joint, joint.posterior(fit), np.arange(prod(draws_shape(fit))))
 
     def thinned(self, draws: int) -> "Source":
         """Keep at most so many draws, spread evenly over the chains."""

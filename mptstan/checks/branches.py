@@ -10,8 +10,6 @@ import pandas as pd
 
 from mptstan.checks.blocks import DRAWS, Block, Source
 from mptstan.checks.grouping import By, Grouping, index_of, key_columns
-from mptstan.effects.arguments import listed
-from mptstan.effects.intervals import intervals
 from mptstan.errors import SpecificationError, quoted, suggestion
 from mptstan.families.joint import Joint
 from mptstan.ml import settings
@@ -19,6 +17,8 @@ from mptstan.model import Branch, Floats, Ints, Model
 from mptstan.model.evaluator import Polynomials
 from mptstan.model.polynomial import Polynomial, Term
 from mptstan.results import Fit
+from mptstan.results.access import listed
+from mptstan.results.intervals import intervals
 from mptstan.text import table_text
 
 UNLABELLED = "unlabelled"

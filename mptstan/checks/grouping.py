@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mptstan.effects.arguments import check_indexed_by_id
 from mptstan.errors import DataError, SpecificationError, quoted, suggestion
 from mptstan.families.rows import summing
 from mptstan.model import Floats, Ints
+from mptstan.results.access import check_indexed_by_id
 
 type By = str | pd.Series | Sequence[str | pd.Series] | None
 """Columns that the fit used, or Series that give each person's group, indexed by id."""

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from mptstan.checks.grouping import Grouping
-from mptstan.effects.arguments import checked_fit
 from mptstan.errors import DataError
 from mptstan.families.joint import Joint
 from mptstan.model import Ints, Model
 from mptstan.results import Fit
+from mptstan.results.access import checked_fit
 
 
 class Pairing(NamedTuple):

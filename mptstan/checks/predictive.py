@@ -8,7 +8,6 @@ import pandas as pd
 
 from mptstan.checks.blocks import DRAWS, Source
 from mptstan.checks.grouping import By, Grouping, index_of, key_columns
-from mptstan.effects.intervals import intervals
 from mptstan.errors import SpecificationError
 from mptstan.families import Family, Hierarchical
 from mptstan.families.joint import Joint
@@ -17,6 +16,7 @@ from mptstan.ml import settings
 from mptstan.ml.counts import tree_totals
 from mptstan.model import Ints, Model
 from mptstan.results import Fit, IndividualFit
+from mptstan.results.intervals import intervals
 from mptstan.sampling.programs import prepare
 from mptstan.text import counted, table_text
 

@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from mptstan.effects.arguments import check_indexed_by_id, checked_fit, listed
-from mptstan.effects.intervals import intervals
 from mptstan.effects.population import population_correlation
 from mptstan.errors import DataError, SpecificationError
 from mptstan.families.joint import Joint
@@ -17,8 +15,9 @@ from mptstan.families.rows import averages
 from mptstan.io import Table, TableLike
 from mptstan.ml import settings
 from mptstan.model import Floats
-from mptstan.model.naming import Naming
 from mptstan.results import Fit, MixtureFit
+from mptstan.results.access import check_indexed_by_id, checked_fit, listed, naming_of
+from mptstan.results.intervals import intervals
 from mptstan.text import table_text
 
 _LEAST_PEOPLE = 4
@@ -89,7 +88,7 @@ def correlate(
     rows = Joint.of(checked_fit(fit)).job.rows
     ids, person = rows.ids, rows.person[rows.first_reported]
     measured = _read(fit, covariates, columns, ids)
-    naming = Naming(fit.family.models(fit.model))
+    naming = naming_of(fit)
     named = None if parameters is None else listed(parameters)
     population, sample = {}, {}
     for name in naming.free if named is None else named:
@@ -127,7 +126,7 @@ def correlate(
 
 def _values(fit: Fit, name: str, scale: str, n_rows: int) -> Floats:
     """Return (rows, draws)."""
-    draws = fit.draws(name).to_numpy()
+    draws = fit.values(name)
     if draws.ndim < 3:
         raise SpecificationError(
             f'"{name}" belongs to the group, and has no value for each person.'

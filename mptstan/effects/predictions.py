@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mptstan.effects.arguments import checked_fit, listed
 from mptstan.errors import DataError, SpecificationError, quoted, suggestion
 from mptstan.families.joint import Joint
 from mptstan.io import Table, TableLike
 from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.results import Fit
+from mptstan.results.access import checked_fit, draws_shape, listed
 from mptstan.results.statistics import COLUMNS, summarise
 
 type Statistic = Literal["mean", "median"]
@@ -202,8 +202,7 @@ def _predicted(
 ) -> tuple[list[str], Floats]:
     """Return the parameters' names, and draws (chain, draw, rows, parameters)."""
     settings.choice("statistic", statistic, ("mean", "median"))
-    sizes = fit.idata["posterior"].sizes
-    shape = sizes["chain"], sizes["draw"], len(frame)
+    shape = *draws_shape(fit), len(frame)
     if np.prod(shape) * len(fit.model.all_parameters) * max(1, copies // len(frame)) > _MOST_VALUES:
         raise SpecificationError(
             f"Draws times rows times parameters pass the limit of {_MOST_VALUES:,}. "

@@ -15,8 +15,8 @@ from mptstan.evidence.individual import People, PersonPosterior
 from mptstan.evidence.mass import UNRELIABLE, log_mass
 from mptstan.evidence.surface import Region
 from mptstan.families.joint import Joint
-from mptstan.model.naming import Naming
 from mptstan.results import Fit
+from mptstan.results.access import naming_of
 
 
 class Analysis:
@@ -53,7 +53,7 @@ class Analysis:
             term: [label for label, x in slopes.items() if abs(x[k] - x[0]) > 1e-9]
             for k, term in enumerate(terms, 1)
         }
-        aliases = Naming(self.fit.family.models(self.fit.model)).aliases
+        aliases = naming_of(self.fit).aliases
         return found | {
             term.replace(f"[{free}, ", f"[{alias}, ", 1): labels
             for alias, free in aliases.items()

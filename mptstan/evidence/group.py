@@ -13,11 +13,12 @@ from mptstan.evidence.coordinates import Coordinates
 from mptstan.evidence.distribution import Posterior, PriorDistribution
 from mptstan.evidence.estimate import Estimate, log_mean_exp
 from mptstan.evidence.integral import PersonIntegral, slices
-from mptstan.evidence.people import TRIAL_DRAWS, draws_shape, fitted_integral
+from mptstan.evidence.people import TRIAL_DRAWS, fitted_integral
 from mptstan.families import family_from_dict
 from mptstan.families.joint import Joint
 from mptstan.model import Floats, Ints
 from mptstan.results import Fit
+from mptstan.results.access import draws_shape
 from mptstan.sampling import sample
 
 _CHUNK_VALUES = 2**16

@@ -8,10 +8,11 @@ import pandas as pd
 from mptstan.evidence.distribution import Posterior, PriorDistribution
 from mptstan.evidence.estimate import Estimate
 from mptstan.evidence.importance import METHOD
-from mptstan.evidence.people import draws_shape, fitted_integral, individual_evidence
+from mptstan.evidence.people import fitted_integral, individual_evidence
 from mptstan.families.joint import Joint
 from mptstan.model import Floats
 from mptstan.results import Fit
+from mptstan.results.access import draws_shape
 from mptstan.sampling.programs import prepare
 
 

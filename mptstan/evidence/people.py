@@ -9,6 +9,7 @@ from mptstan.evidence.settings import checked
 from mptstan.families.joint import Joint, Values
 from mptstan.model import Floats
 from mptstan.results import Fit
+from mptstan.results.access import draws_shape
 
 TRIAL_DRAWS = 32
 _REPLICATES = 16
@@ -48,11 +49,6 @@ def person_log_likelihood(
     coordinates = {"person": joint.ids.to_numpy(), "error": ("person", errors)}
     dims = ("chain", "draw", "person")
     return xr.DataArray(logs.reshape(*shape, -1), coordinates, dims, "log_likelihood")
-
-
-def draws_shape(fit: Fit) -> tuple[int, int]:
-    sizes = fit.idata["posterior"].sizes
-    return sizes["chain"], sizes["draw"]
 
 
 def fitted_integral(joint: Joint, values: Values, rng: np.random.Generator) -> PersonIntegral:

@@ -5,15 +5,13 @@ from numbers import Integral, Real
 
 from mptstan.errors import ConvergenceWarning, SpecificationError
 from mptstan.results import Fit
+from mptstan.results.access import checked_fit
 from mptstan.results.record import EDITED_NOTE
 
 
 def checked(fit: object, tolerance: object, seed: object) -> int:
     """Refuse bad arguments, and return the seed to use."""
-    if not isinstance(fit, Fit):
-        raise SpecificationError(
-            f"This needs a Bayesian fit, as sample() returns, not a {type(fit).__name__}."
-        )
+    fit = checked_fit(fit)
     if EDITED_NOTE in fit.notes:
         raise SpecificationError(
             "The fit ran an edited Stan program, whose priors and likelihood are not known here."

@@ -60,6 +60,12 @@ class Naming:
         """The parameters that have draws of their own."""
         return [*self.free, *self.products]
 
+    def value_of(self, name: str, varying: Floats) -> Floats:
+        """Take any parameter from an array (..., varying). A constant has no axes."""
+        if name in self.constants:
+            return np.array(self.constants[name])
+        return varying[..., self.varying.index(self.aliases.get(name, name))]
+
     def with_products(self, theta: Floats) -> Floats:
         """Map an array (..., free) to one of (..., varying)."""
         if not self.products:

@@ -129,13 +129,11 @@ def _difference(model: Model, text: str) -> Quantity:
     points = np.vstack([np.zeros(len(names)), np.eye(len(names)), anywhere])
 
     def look_up(name: str) -> Floats:
-        if name in naming.constants:
-            return np.array(naming.constants[name])
         if name not in naming.all:
             raise SpecificationError(
                 f'The model has no parameter "{name}".{suggestion(name, naming.all)}'
             )
-        return points[:, names.index(naming.aliases.get(name, name))]
+        return naming.value_of(name, points)
 
     with np.errstate(all="ignore"):
         values = np.broadcast_to(evaluate(text, look_up), len(points))

@@ -13,7 +13,7 @@ from mptstan.checks import check_fit
 from mptstan.errors import SpecificationError
 from mptstan.families import Hierarchical, Individual
 from mptstan.ml import MLFit, MLFits, MLResult, fit_ml, population_test
-from mptstan.model import Floats, grammar
+from mptstan.model import grammar
 from mptstan.multiverse.estimates import Estimate
 from mptstan.multiverse.study import Quantity, Sample
 from mptstan.results import Fit
@@ -187,7 +187,7 @@ class Posterior(Version):
         self._row = "mean[{}]" if family else "{}"
 
     def parameter(self, name: str) -> Estimate:
-        draws: Floats = self.fit.draws(self._row.format(name)).to_numpy().ravel()
+        draws = self.fit.values(self._row.format(name)).ravel()
         return Estimate.of_draws(draws, self.level)
 
     def difference(self, left: str, right: str) -> Estimate:

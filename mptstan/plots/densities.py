@@ -28,6 +28,7 @@ from mptstan.plots.style import (
     segments,
 )
 from mptstan.results import Fit
+from mptstan.results.access import naming_of
 
 type Limits = tuple[float, float]
 
@@ -247,7 +248,7 @@ def _draw(ax: Axes, curves: Sequence[Sequence[Floats]]) -> dict[str, Artist]:
 
 def _parameter_and_term(fit: Fit, label: str) -> tuple[str, str]:
     variable, _, index = label[:-1].partition("[")
-    whole = [name for name in reading.naming(fit).all if f"{index}, ".startswith(f"{name}, ")]
+    whole = [name for name in naming_of(fit).all if f"{index}, ".startswith(f"{name}, ")]
     name = max(whole, key=len, default=index.partition(", ")[0])
     return name, index[len(name) + 2 :] or variable
 

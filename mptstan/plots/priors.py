@@ -10,6 +10,7 @@ from mptstan.families.populations.base import in_chunks
 from mptstan.model import Floats
 from mptstan.plots import reading
 from mptstan.results import Fit
+from mptstan.results.access import naming_of
 from mptstan.results.quantities import evaluate, spellings
 
 _DRAWS = 20_000
@@ -19,7 +20,7 @@ _VALUES = 2_000_000
 
 def prior_draws(fit: Fit, expressions: Sequence[str], person: object = None) -> list[Floats]:
     """Return flat draws of each expression. People's values are pooled, or one `person`'s."""
-    joint, naming = Joint.of(fit), reading.naming(fit)
+    joint, naming = Joint.of(fit), naming_of(fit)
     rng = np.random.default_rng(fit.seed)
     per_draw = len(joint.person) * len(naming.free)
     values = joint.draw_prior(int(np.clip(_VALUES // per_draw, _LEAST_DRAWS, _DRAWS)), rng)
@@ -39,10 +40,8 @@ def prior_draws(fit: Fit, expressions: Sequence[str], person: object = None) -> 
         return naming.with_products(np.concatenate(chunks))
 
     def look_up(name: str) -> Floats:
-        if name in naming.constants:
-            return np.array(naming.constants[name])
         if name in naming.all:
-            return people()[..., naming.varying.index(naming.aliases.get(name, name))]
+            return naming.value_of(name, people())
         return next(group()[x][:, None] for x in spellings(name, naming) if x in group())
 
     plain = {*naming.all, *reading.group_labels(fit)}

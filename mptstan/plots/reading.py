@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from mptstan.effects.arguments import checked_fit
-from mptstan.effects.intervals import intervals
 from mptstan.errors import SpecificationError, quoted, suggestion
 from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.model.naming import Naming, qualified
 from mptstan.results import Fit, IndividualFit, MixtureFit
+from mptstan.results.access import checked_fit, naming_of
+from mptstan.results.intervals import intervals
 from mptstan.results.layout import frame, row_labels
 from mptstan.results.statistics import COLUMNS
 
@@ -31,13 +31,9 @@ def known(name: str, names: Collection[str], kind: str) -> str:
     return name
 
 
-def naming(fit: Fit) -> Naming:
-    return Naming(checked_fit(fit).family.models(fit.model))
-
-
 def parameters(fit: Fit) -> list[str]:
     """The parameters that have draws of their own."""
-    return naming(fit).varying
+    return naming_of(fit).varying
 
 
 def followed_parameters(fit: Fit) -> list[str]:
@@ -59,7 +55,7 @@ def group_labels(fit: Fit) -> list[str]:
 
 def rows_of(fit: Fit, *variables: str) -> list[str]:
     """The summary's rows of these variables, without the copies that restrictions make."""
-    names = naming(fit)
+    names = naming_of(fit)
     copies = tuple(name + end for name in [*names.aliases, *names.constants] for end in _ENDS)
     return [
         label
@@ -71,18 +67,18 @@ def rows_of(fit: Fit, *variables: str) -> list[str]:
 
 def spelled_out(fit: Fit, quantities: Iterable[str]) -> list[str]:
     """Replace a whole variable, such as `sigma`, by its rows. A parameter's name comes first."""
-    own = naming(fit).all
+    own = naming_of(fit).all
     return [row for q in quantities for row in (q not in own and rows_of(fit, q)) or [q]]
 
 
 def is_probability(fit: Fit, quantity: str) -> bool:
     row = quantity in group_labels(fit) and quantity.startswith(("mean[", "median[", "weight["))
-    return row or quantity in naming(fit).all
+    return row or quantity in naming_of(fit).all
 
 
 def flat_draws(fit: Fit, expression: str) -> Floats:
     """(draws,) of the group, or (draws, rows) of the people."""
-    draws = fit.draws(expression).to_numpy()
+    draws = fit.values(expression)
     return draws.reshape(-1, *draws.shape[2:])
 
 
@@ -121,7 +117,7 @@ def membership(fit: Fit, parameter: str) -> tuple[Floats, Floats]:
     """Each row's probability of following this parameter's component, and its likeliest one."""
     ids = rows(fit).iloc[:, 0]
     if isinstance(fit, MixtureFit):
-        for component, model in naming(fit).models.items():
+        for component, model in naming_of(fit).models.items():
             if parameter in Naming({component: model}).all:
                 shares = fit.membership().loc[ids]
                 return shares[component].to_numpy(float), shares.to_numpy(float).max(axis=1)

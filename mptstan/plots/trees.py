@@ -18,9 +18,10 @@ from mptstan.model import Model
 from mptstan.model.equations import by_tree
 from mptstan.model.polynomial import Term
 from mptstan.plots.forks import Node, forks
-from mptstan.plots.reading import known, naming, typical_values
+from mptstan.plots.reading import known, typical_values
 from mptstan.plots.style import UNLABELLED, axes, plain, series
 from mptstan.results import Fit
+from mptstan.results.access import naming_of
 
 MAX_BRANCHES = 1000
 # In points
@@ -56,7 +57,7 @@ def tree(
     """
     edge_values = None
     if not isinstance(model, Model):
-        fit, models = model, naming(model).models
+        fit, models = model, naming_of(model).models
         component = known(component or next(iter(models)), models, "component")
         model, edge_values = models[component], typical_values(fit, component)
     if values is not None:

@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from mptstan import plots
 from mptstan.checks import FitCheck, check_fit, posterior_predictive
-from mptstan.effects.arguments import checked_fit
 from mptstan.errors import FileError
 from mptstan.files import PathLike, atomic
 from mptstan.plots import reading
@@ -18,6 +17,7 @@ from mptstan.report import tables
 from mptstan.report.images import Image, image
 from mptstan.report.methods import describe, study_size
 from mptstan.results import Fit, MixtureFit
+from mptstan.results.access import checked_fit, draws_shape, naming_of
 from mptstan.results.diagnostics import MAX_R_HAT, MIN_ESS
 from mptstan.text import counted
 
@@ -87,11 +87,11 @@ def _contents(fit: Fit) -> dict[str, Any]:
     is_rho = [variable == "rho" for variable in variables]
     population = getattr(getattr(fit.family, "family", fit.family), "population", "probit")
     scale = "probit" if population == "probit" else "probability"
-    sizes = fit.idata["posterior"].sizes
+    n_chains, n_draws = draws_shape(fit)
     return {
         "fit": fit,
-        "subtitle": f"{' and '.join(study_size(fit))}; {counted(sizes['chain'], 'chain')} of "
-        f"{sizes['draw']:,} draws; seed {fit.seed}",
+        "subtitle": f"{' and '.join(study_size(fit))}; {counted(n_chains, 'chain')} of "
+        f"{n_draws:,} draws; seed {fit.seed}",
         "verdict": _verdict(fit),
         "trees": _trees(fit),
         "estimates": _estimates(fit),
@@ -117,7 +117,7 @@ def _verdict(fit: Fit) -> list[str]:
 
 
 def _trees(fit: Fit) -> list[dict[str, Any]]:
-    models = reading.naming(fit).models
+    models = naming_of(fit).models
     whose = "the median person's" if reading.rows_of(fit, "median") else "the people's average"
     caption = f"The processing trees. The numbers are {whose} posterior means."
     trees = []

@@ -241,10 +241,8 @@ class Fit(Methods):
 
     def _look_up(self, name: str) -> Floats:
         naming = self._naming
-        if name in naming.constants:
-            return np.array(naming.constants[name])
         if name in naming.all:
-            return self._theta[..., naming.varying.index(naming.aliases.get(name, name))]
+            return naming.value_of(name, self._theta)
         for label in spellings(name, naming):
             if label in self._group:
                 return self._group[label][..., None]

@@ -1,11 +1,12 @@
-"""Checks of the arguments that functions of a Bayesian fit share."""
+"""What functions of a fit share: they check their arguments, and look up its names and shape."""
 
 from typing import Any
 
 import pandas as pd
 
 from mptstan.errors import DataError, SpecificationError
-from mptstan.results import Fit
+from mptstan.model.naming import Naming
+from mptstan.results.fit import Fit
 
 
 def checked_fit(fit: object) -> Fit:
@@ -14,6 +15,16 @@ def checked_fit(fit: object) -> Fit:
             f"This needs a result of sample() or load(), not a {type(fit).__name__}."
         )
     return fit
+
+
+def naming_of(fit: Fit) -> Naming:
+    return Naming(checked_fit(fit).family.models(fit.model))
+
+
+def draws_shape(fit: Fit) -> tuple[int, int]:
+    """The numbers of chains, and of draws in each."""
+    sizes = fit.idata["posterior"].sizes
+    return sizes["chain"], sizes["draw"]
 
 
 def check_indexed_by_id(values: pd.Series, ids: pd.Index) -> None:
