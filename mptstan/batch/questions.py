@@ -1,6 +1,6 @@
 """What a plan asks of each fit, and the rows that answer it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -144,28 +144,25 @@ class _Probe:
     """Values of a fit's quantities from all over their range, to try questions on in advance."""
 
     def __init__(self, job: Job) -> None:
-        joint, rng = Joint(job), np.random.default_rng(0)
+        self._joint = joint = Joint(job)
         self._naming = naming = Naming(job.models)
-        scales = np.geomspace(0.1, 20, _PROBES)[:, None]
+        scales, rng = np.geomspace(0.1, 20, _PROBES)[:, None], np.random.default_rng(0)
         free = scales * rng.normal(size=(_PROBES, len(joint.names) or len(naming.free)))
         with np.errstate(all="ignore"):
-            self._rows: dict[str, Any] = (
-                joint.quantities(joint.constrain(free)[0]) if joint.names else {}
-            )
+            self._rows: dict[str, Any] = self._quantities(free) if joint.names else {}
         if not self._rows:
             theta = next(iter(job.models.values())).expand(ndtr(free))
             self._rows = dict(zip(naming.all, theta.T, strict=True))
-        # A hypothesis can also be about a whole factor.
-        self._factors = dict(self._whole_factors(joint))
 
-    def _whole_factors(self, joint: Joint) -> Iterator[tuple[str, list[str]]]:
-        for term in dict.fromkeys(joint.names):
-            if term.startswith("beta[") and term not in self._rows:
-                free = term.removeprefix("beta[").partition(", ")[0]
-                level = next(row for row in self._rows if row.startswith(f"beta[{free}, "))
-                aliases = [name for name, own in self._naming.aliases.items() if own == free]
-                for name in [free, *aliases]:
-                    yield term.replace(f"[{free}, ", f"[{name}, ", 1), [level]
+    def _quantities(self, free: Floats) -> dict[str, Floats]:
+        return self._joint.quantities(self._joint.constrain(free)[0])
+
+    @cached_property
+    def _factors(self) -> dict[str, list[str]]:
+        from mptstan.evidence.hypothesis import factor_levels
+
+        names = self._joint.names
+        return factor_levels(names, self._quantities, np.zeros(len(names)), self._naming.aliases)
 
     def look_up(self, name: str) -> Floats:
         for label in spellings(name, self._naming):

@@ -10,7 +10,7 @@ from mptstan.errors import SamplingError, SpecificationError
 from mptstan.evidence.distribution import Posterior, Stretch
 from mptstan.evidence.estimate import Estimate
 from mptstan.evidence.group import GroupPosterior
-from mptstan.evidence.hypothesis import Hypothesis
+from mptstan.evidence.hypothesis import Hypothesis, factor_levels
 from mptstan.evidence.individual import People, PersonPosterior
 from mptstan.evidence.mass import UNRELIABLE, log_mass
 from mptstan.evidence.surface import Region
@@ -40,25 +40,10 @@ class Analysis:
         """The rows of the summary that belong to each factor, such as `beta[a, group]`."""
         if self.group is None:
             return {}
-        centre, names = self.group.centre, np.array(self.joint.names)
-        rows = self.group.prior.quantities(centre[None])
-        terms = [
-            x for x in dict.fromkeys(self.joint.names) if x.startswith("beta[") and x not in rows
-        ]
-        # Unequal steps, so that a factor's contrasts cannot cancel in one of its levels.
-        steps = np.random.default_rng(0).normal(size=len(names))
-        moved = self.group.prior.quantities(centre + steps * [names == x for x in ["", *terms]])
-        slopes = {label: x for label, x in moved.items() if label.startswith("beta[")}
-        found = {
-            term: [label for label, x in slopes.items() if abs(x[k] - x[0]) > 1e-9]
-            for k, term in enumerate(terms, 1)
-        }
         aliases = naming_of(self.fit).aliases
-        return found | {
-            term.replace(f"[{free}, ", f"[{alias}, ", 1): labels
-            for alias, free in aliases.items()
-            for term, labels in found.items()
-        }
+        return factor_levels(
+            self.joint.names, self.group.prior.quantities, self.group.centre, aliases
+        )
 
     def read(self, text: object) -> Hypothesis:
         if not isinstance(text, str):

@@ -1,7 +1,7 @@
 """Reading a hypothesis, such as `beta[a, age]`, `mean[a] = 0.5` or `mu[a] > mu[b] > 0`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -98,6 +98,33 @@ class Hypothesis:
             )
         if np.nanmedian(np.abs(region(region.solve(inside)[0])).max(axis=1)) > 1e-6:
             raise SpecificationError(f'The parts of "{self.text}" cannot all hold at once.')
+
+
+def factor_levels(
+    names: Sequence[str],
+    quantities: Callable[[Floats], Mapping[str, Floats]],
+    centre: Floats,
+    aliases: Mapping[str, str],
+) -> dict[str, list[str]]:
+    """Find the rows of the summary that belong to each factor, such as `beta[a, group]`.
+
+    They are those of the `quantities` that change as the factor's coordinates leave `centre`.
+    """
+    rows = quantities(centre[None])
+    terms = [x for x in dict.fromkeys(names) if x.startswith("beta[") and x not in rows]
+    # Unequal steps, so that a factor's contrasts cannot cancel in one of its levels.
+    steps = np.random.default_rng(0).normal(size=len(names))
+    moved = quantities(centre + steps * [np.array(names) == x for x in ["", *terms]])
+    slopes = {label: x for label, x in moved.items() if label.startswith("beta[")}
+    found = {
+        term: [label for label, x in slopes.items() if abs(x[k] - x[0]) > 1e-9]
+        for k, term in enumerate(terms, 1)
+    }
+    return found | {
+        term.replace(f"[{free}, ", f"[{alias}, ", 1): labels
+        for alias, free in aliases.items()
+        for term, labels in found.items()
+    }
 
 
 def _spelled(relations: Sequence[tuple[str, str, str]]) -> str:

@@ -178,6 +178,13 @@ def test_a_hypothesis_far_out_or_about_a_factor_is_valid(hypothesis):
     assert len(plan.check().fits) == 1
 
 
+def test_an_order_of_a_whole_factor_is_pointed_to_one_of_its_own_levels():
+    family = Regression("d ~ id + age")
+    plan = Plan(MODEL, "groups.csv", "out", families=family, hypotheses="beta[d, age] > 0")
+    with pytest.raises(MPTError, match=r'a level, such as "beta\[d, age=old\]"'):
+        plan.check()
+
+
 def test_a_dry_run_lists_fits_and_programs_and_writes_nothing(folder):
     read(folder, 'models = "m.tree"\nfamilies = ["hierarchical", "individual"]\ndata = "g*.csv"')
     code, output = command("run", "plan.toml", "--dry-run")
