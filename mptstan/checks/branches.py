@@ -13,9 +13,9 @@ from mptstan.checks.grouping import By, Grouping, index_of, key_columns
 from mptstan.errors import SpecificationError, quoted, suggestion
 from mptstan.families.joint import Joint
 from mptstan.ml import settings
-from mptstan.model import Branch, Floats, Ints, Model
+from mptstan.model import Floats, Ints, Model
 from mptstan.model.evaluator import Polynomials
-from mptstan.model.polynomial import Polynomial, Term
+from mptstan.model.polynomial import Polynomial, Term, written_factors
 from mptstan.results import Fit
 from mptstan.results.access import listed
 from mptstan.results.intervals import intervals
@@ -43,7 +43,9 @@ class Routes:
         for k, component in enumerate(components):
             column = dict(zip(component.model.cells, component.columns, strict=True))
             for b in component.model.branches:
-                default = UNLABELLED if labelled else _product(b)
+                default = (
+                    UNLABELLED if labelled else " * ".join(written_factors(b.factors)) or "constant"
+                )
                 label = b.label or (default if component.model == main else component.name)
                 found = terms.setdefault((column[b.tree, b.category], label), [])
                 found += [[] for _ in components[len(found) :]]
@@ -285,13 +287,3 @@ def attribution(
         wrong.update(found)
     ordered = tuple(name for name in model.categories if name in wrong)
     return Attribution(model, ordered, source, int(settings.generator(seed).integers(2**63)))
-
-
-def _product(branch: Branch) -> str:
-    factors = [
-        base if power == 1 else f"{base}^{power}"
-        for name, *powers in branch.factors
-        for base, power in zip([name, f"(1 - {name})"], powers, strict=True)
-        if power
-    ]
-    return " * ".join(factors) or "constant"

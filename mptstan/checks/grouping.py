@@ -9,6 +9,7 @@ import pandas as pd
 
 from mptstan.errors import DataError, SpecificationError, quoted, suggestion
 from mptstan.families.rows import summing
+from mptstan.io.table import equal_rows
 from mptstan.model import Floats, Ints
 from mptstan.results.access import check_indexed_by_id
 
@@ -61,10 +62,8 @@ class Grouping:
     @classmethod
     def of(cls, keys: pd.DataFrame) -> "Grouping":
         """Group equal rows. Without columns there is one group."""
-        code = np.zeros(len(keys), dtype=np.int64)
-        for _, column in keys.items():
-            code = pd.factorize(code * len(keys) + pd.factorize(column)[0])[0].astype(np.int64)
-        return cls(code, keys.iloc[np.unique(code, return_index=True)[1]].reset_index(drop=True))
+        code, first = equal_rows((column for _, column in keys.items()), len(keys))
+        return cls(code, keys.iloc[first].reset_index(drop=True))
 
     def __len__(self) -> int:
         return len(self.keys)

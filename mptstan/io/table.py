@@ -51,6 +51,15 @@ def column_names(names: str | Iterable[str] | None) -> list[str]:
     return [] if names is None else [str(name) for name in (names if several else [names])]
 
 
+def equal_rows(keys: Iterable[pd.Series], n_rows: int) -> tuple[Ints, Ints]:
+    """Number equal rows in order of appearance; return each row's group and the first rows."""
+    group = np.zeros(n_rows, dtype=np.int64)
+    for key in keys:
+        codes, distinct = pd.factorize(key, use_na_sentinel=False)
+        group = pd.factorize(group * len(distinct) + codes)[0]
+    return group, np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))
+
+
 def is_mostly_text(numbers: Floats, absent: Mask) -> bool:
     """Whether a column, as `Table.numbers` gives it, holds levels rather than numbers."""
     return bool(2 * (np.isnan(numbers) & ~absent).sum() > (~absent).sum())
@@ -282,12 +291,8 @@ class Table:
         return numbers[codes], absent[codes], unclear[codes]
 
     def groups(self, keys: Sequence[pd.Series]) -> tuple[Ints, Ints]:
-        """Number equal rows in order of appearance; return each row's group and the first rows."""
-        group = np.zeros(len(self), dtype=np.int64)
-        for key in keys:
-            codes, distinct = pd.factorize(key, use_na_sentinel=False)
-            group = pd.factorize(group * len(distinct) + codes)[0]
-        return group, np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))
+        """Return `equal_rows` of these columns. Without any, there is one group."""
+        return equal_rows(keys, len(self))
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ from mptstan.errors import ModelError, SpecificationError, quoted
 from mptstan.ml.parts import identifiability_of, region_of
 from mptstan.ml.search import maximise
 from mptstan.model import Floats, Ints, Model
+from mptstan.model.equations import typed_names
 from mptstan.model.region import Flags
 
 CHI_SQUARED, CHI_BAR, BOOTSTRAP, EQUIVALENT = "chi-squared", "chi-bar-squared", "bootstrap", "none"
@@ -122,7 +123,7 @@ class Nesting:
         """
         region = region_of(self.restricted)
         normals, offsets = region.faces
-        typed = {name for equation in self.restricted.equations for name in equation.names}
+        typed = set(typed_names(self.restricted.equations))
         factors = np.array([name not in typed for name in self.restricted.parameters], dtype=bool)
         inside_cube = (offsets[:, 0] % 1 != 0) | (np.abs(normals).sum(axis=1) == 2)
         faces = inside_cube | (normals[:, factors] != 0).any(axis=1) | (self.df == 0)

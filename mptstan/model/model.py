@@ -117,8 +117,12 @@ class Model:
     def cells(self) -> tuple[tuple[str, str], ...]:
         """Each category as a pair (tree, category), tree by tree."""
         position = {tree: index for index, tree in enumerate(self.trees)}
-        cells = dict.fromkeys((equation.tree, equation.category) for equation in self.equations)
-        return tuple(sorted(cells, key=lambda cell: position[cell[0]]))
+        return tuple(sorted(self._typed_cells, key=lambda cell: position[cell[0]]))
+
+    @property
+    def _typed_cells(self) -> tuple[Cell, ...]:
+        """In the order of the lines, in which trees may take turns."""
+        return tuple(dict.fromkeys((line.tree, line.category) for line in self.equations))
 
     @cached_property
     def categories(self) -> tuple[str, ...]:
@@ -131,7 +135,7 @@ class Model:
 
         That is the order of the lines, but for an EQN file, whose labels it sorts.
         """
-        cells = self._column_order or dict.fromkeys((e.tree, e.category) for e in self.equations)
+        cells = self._column_order or self._typed_cells
         return tuple(f"{tree}.{category}" for tree, category in cells)
 
     @property
@@ -345,8 +349,7 @@ class Model:
             yield f"For the R packages, the file writes {shortened(changes, most=12)}."
         if eqn and self.definitions:
             yield "The restrictions are put into the branches. Do not give them again."
-        lines = dict.fromkeys((equation.tree, equation.category) for equation in self.equations)
-        cells = self._spelling.column_order() if eqn else lines
+        cells = self._spelling.column_order() if eqn else self._typed_cells
         if (order := tuple(map(".".join, cells))) != self.unnamed_columns:
             yield f"With this file, a table without a header has another order: {shortened(order)}."
 

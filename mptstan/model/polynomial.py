@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import comb
+from math import comb, prod
 from typing import NamedTuple
 
 from mptstan.limits import MAX_BRANCHES, MAX_DIGITS, MAX_FACTORS, MAX_POWER
@@ -107,6 +107,21 @@ def _substituted(term: Term, values: Mapping[str, Polynomial]) -> Polynomial:
             parts += [values[name]] * power
             parts += [values[name].complement()] * complement_power if complement_power else []
     return product(parts)
+
+
+def value_at(term: Term, point: Mapping[str, float]) -> float:
+    monomial, constant = term
+    return float(constant) * prod(point[n] ** p * (1 - point[n]) ** q for n, p, q in monomial)
+
+
+def written_factors(monomial: Monomial, minus: str = "-") -> list[str]:
+    """Such as `u^2` and `(1 - c)`."""
+    return [
+        base if power == 1 else f"{base}^{power}"
+        for name, *powers in monomial
+        for base, power in zip([name, f"(1 {minus} {name})"], powers, strict=True)
+        if power
+    ]
 
 
 def checked_constant(value: Fraction) -> Fraction:

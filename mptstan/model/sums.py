@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
-from math import fsum, isqrt, prod
+from math import fsum, isqrt
 
 from mptstan.errors import ModelError, suggestion
 from mptstan.model import grammar
 from mptstan.model.equations import Equation, by_tree, typed_names
 from mptstan.model.expression import exact_number
-from mptstan.model.polynomial import Factor
+from mptstan.model.polynomial import Factor, value_at
 from mptstan.model.problems import Problems
 from mptstan.text import shortened
 
@@ -121,8 +121,4 @@ def _likely_cause(lines: Sequence[Equation]) -> str:
 
 
 def _total(lines: Sequence[Equation], point: dict[str, float]) -> float:
-    return fsum(
-        float(constant) * prod(point[name] ** p * (1 - point[name]) ** q for name, p, q in monomial)
-        for line in lines
-        for monomial, constant in line.polynomial.terms
-    )
+    return fsum(value_at(term, point) for line in lines for term in line.polynomial.terms)

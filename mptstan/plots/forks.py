@@ -44,11 +44,10 @@ def forks(equations: Sequence[Equation]) -> Node:
     """
     by_depth: dict[int, list[_Part]] = defaultdict(list)
     for equation in equations:
-        order = list(dict.fromkeys(equation.names))
         for factors, constant in equation.polynomial.terms:
             # 2 * u * (1 - u) is two paths.
             copies = int(constant) if constant in range(2, _MAX_COPIES + 1) else 1
-            part = _Part(Node(equation=equation), factors, constant / copies, order)
+            part = _Part(Node(equation=equation), factors, constant / copies, equation.names)
             by_depth[sum(p + q for _, p, q in factors)] += [part] * copies
 
     loose = []

@@ -16,7 +16,7 @@ from matplotlib.ft2font import LoadFlags
 from mptstan.errors import SpecificationError
 from mptstan.model import Model
 from mptstan.model.equations import by_tree
-from mptstan.model.polynomial import Term
+from mptstan.model.polynomial import Term, value_at, written_factors
 from mptstan.plots.forks import Node, forks
 from mptstan.plots.reading import known, typical_values
 from mptstan.plots.style import UNLABELLED, axes, plain, series
@@ -154,18 +154,13 @@ class _Drawing:
     def _edge_text(self, term: Term) -> str:
         factors, constant = term
         words = [str(constant)] if constant != 1 or not factors else []
-        for name, p, q in factors:
-            for word, power in [(name, p), (f"(1 \N{MINUS SIGN} {name})", q)]:
-                words += [word if power == 1 else f"{word}^{power}"] if power else []
+        words += written_factors(factors, "\N{MINUS SIGN}")
         text = " \N{MIDDLE DOT} ".join(words)
         if len(words) == 1 and text.endswith(")") and factors[0].complement_power:
             text = text[1:-1]
         if self.values is None or not factors:
             return text
-        known = self.values
-        value = float(constant) * math.prod(
-            known[name] ** p * (1 - known[name]) ** q for name, p, q in factors
-        )
+        value = value_at(term, self.values)
         return text if math.isnan(value) else f"{text} = {value:.2f}".replace("= 0.", "= .")
 
     def draw(self, ax: Axes, corner: tuple[float, float], scale: float) -> None:

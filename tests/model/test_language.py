@@ -91,6 +91,12 @@ def test_rounded_constants_are_read_as_fractions_only_where_the_tree_needs_it():
         Model.parse("t.x = .3\nt.y = .3\nt.z = .3")
 
 
+def test_a_note_on_very_many_rounded_constants_is_cut_short():
+    third = "t.x{0} = .{1} * a * 1/32\nt.y{0} = 2/3 * a * 1/32\n"
+    text = "".join(third.format(k, "3" * (k + 2)) for k in range(32)) + "t.z = 1 - a"
+    assert "as 1/3 and 2 more, so" in Model.parse(text).notes[0]
+
+
 @pytest.mark.parametrize(
     "first", ["", "2\n", "7\n", "My model\n", "Tree Category Equation\n", "t is good\n", "a = b\n"]
 )
