@@ -3,6 +3,7 @@
 # Tables
 MAX_TABLE_BYTES = 2 * 10**9
 MAX_ROWS = 50_000_000
+MAX_CELLS = 5 * MAX_ROWS
 MAX_COUNT = 10**12
 
 # Models and restrictions

@@ -22,19 +22,8 @@ from mptstan.io import TableLike, read_counts
 from mptstan.ml import settings
 from mptstan.model import Floats, Model
 from mptstan.model.naming import MAIN, Naming
-from mptstan.planning.people import (
-    Groups,
-    Population,
-    Slopes,
-    Trials,
-    Truth,
-    as_population,
-    design_grid,
-    design_labels,
-    group_trees,
-    one_point,
-    simulate,
-)
+from mptstan.planning.designs import Groups, Trials, design_grid, design_labels, group_trees
+from mptstan.planning.people import Population, Slopes, Truth, as_population, one_point, simulate
 from mptstan.results.quantities import summary_rows
 from mptstan.sampling.programs import prepare
 

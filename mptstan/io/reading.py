@@ -14,13 +14,8 @@ from mptstan.io.options import Layout, Sources
 from mptstan.io.problems import Problems, some
 from mptstan.io.table import Table, TableLike, column_names
 from mptstan.io.totals import summary_rows
-from mptstan.io.trials import (
-    CATEGORY_NAMES,
-    TREE_NAME,
-    category_column,
-    read_trials,
-    refuse_long_counts,
-)
+from mptstan.io.trial_columns import CATEGORY_NAMES, TREE_NAME, category_column, refuse_long_counts
+from mptstan.io.trials import read_trials
 from mptstan.model import Model
 from mptstan.model.model import check_model
 

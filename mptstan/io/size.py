@@ -1,9 +1,7 @@
 """The limits on a table's size."""
 
 from mptstan.errors import DataError
-from mptstan.limits import MAX_ROWS, MAX_TABLE_BYTES
-
-MAX_CELLS = 5 * MAX_ROWS
+from mptstan.limits import MAX_CELLS, MAX_ROWS, MAX_TABLE_BYTES
 
 
 def check_size(source: str, rows: int, columns: int) -> None:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from mptstan.errors import DataError, MPTWarning, quoted
 from mptstan.io.table import Table, TableLike, column_names
-from mptstan.io.trials import Trials, label_words, read_trials
+from mptstan.io.trial_columns import label_words
+from mptstan.io.trials import Trials, read_trials
 from mptstan.model import Model
 
 

@@ -13,7 +13,7 @@ from mptstan.ml import settings
 from mptstan.ml.population import Hypothesis, restricted_by
 from mptstan.model import Floats, Model
 from mptstan.model.values import named_arrays
-from mptstan.planning.people import Trials, design_grid, design_labels, grid_index
+from mptstan.planning.designs import Trials, design_grid, design_labels, grid_index
 from mptstan.planning.rejections import Studies, wilson
 from mptstan.text import table_text
 

@@ -17,16 +17,15 @@ from mptstan.ml.null import likelihood_ratio
 from mptstan.ml.population import Contrasts, Hypothesis, restricted_by
 from mptstan.ml.search import maximise
 from mptstan.model import Floats, Ints, Model
-from mptstan.planning.people import (
+from mptstan.planning.designs import (
     Groups,
-    Population,
     Trials,
     design_grid,
     design_labels,
     grid_index,
     group_trees,
-    one_point,
 )
+from mptstan.planning.people import Population, one_point
 from mptstan.planning.rejections import wilson
 from mptstan.text import table_text
 

@@ -10,7 +10,8 @@ from mptstan.ml import settings
 from mptstan.ml.batch import INTERVAL_METHODS, Batch
 from mptstan.model import Model
 from mptstan.model.model import check_model
-from mptstan.planning.people import Population, Trials, Truth, one_design, true_values
+from mptstan.planning.designs import Trials, one_design
+from mptstan.planning.people import Population, Truth, true_values
 from mptstan.text import table_text
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from mptstan.ml import settings
 from mptstan.ml.population import Hypothesis, restricted_by
 from mptstan.model import Floats, Ints, Model
 from mptstan.model.values import has_names
-from mptstan.planning.people import MAX_TRIALS, one_design, one_point
+from mptstan.planning.designs import MAX_TRIALS, one_design
+from mptstan.planning.people import one_point
 from mptstan.planning.rejections import Studies, wilson
 
 

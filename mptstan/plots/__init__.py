@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mptstan.plots.densities import prior_posterior as prior_posterior
-    from mptstan.plots.densities import weights as weights
     from mptstan.plots.intervals import estimates as estimates
     from mptstan.plots.intervals import people as people
     from mptstan.plots.mixtures import membership as membership
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from mptstan.plots.predictions import predicted as predicted
     from mptstan.plots.predictions import predicted_people as predicted_people
     from mptstan.plots.shares import attribution as attribution
+    from mptstan.plots.slopes import weights as weights
     from mptstan.plots.trees import tree as tree
 
 # Names load on first use, so that importing the package does not import Matplotlib.
@@ -25,7 +25,7 @@ _HOMES = {
     "conditions": "pairs",
     "membership": "mixtures",
     "prior_posterior": "densities",
-    "weights": "densities",
+    "weights": "slopes",
     "predicted": "predictions",
     "predicted_people": "predictions",
     "attribution": "shares",

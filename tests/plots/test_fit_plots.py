@@ -11,7 +11,7 @@ from scipy import stats
 
 from mptstan import MPTError, checks, fit_ml, plots
 from mptstan.evidence import bayes_factor
-from mptstan.plots.densities import density
+from mptstan.plots.curves import density
 from mptstan.plots.style import Sheet, plain
 from tests.plots.fits import IDS, MODEL, ODD, SCRIPT, fitted, table
 from tests.plots.looking import overlaps, row_names, texts
