@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from mptstan import batch as batch
     from mptstan import checks as checks
     from mptstan import effects as effects
+    from mptstan import errors as errors
     from mptstan import evidence as evidence
     from mptstan import models as models
     from mptstan import multiverse as multiverse

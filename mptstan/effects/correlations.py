@@ -166,9 +166,9 @@ def _read(
     chosen = others if columns is None else listed(columns)
     found = {}
     for name in map(table.column, chosen):
-        text = table.frame[name].astype(str).str.strip().str.lower()
-        kept = ~(table.frame[name].isna() | text.isin(["", "na", "nan"])).to_numpy() & (place >= 0)
-        values = Table(table.frame[kept], table.path).predictor(name) if kept.any() else pd.Series()
+        _, absent, _ = table.numbers(name)
+        kept = np.flatnonzero(~absent & (place >= 0))
+        values = table.take(kept).predictor(name) if len(kept) else pd.Series()
         if not (pd.api.types.is_float_dtype(values) or pd.api.types.is_bool_dtype(values)):
             fault = "holds no numbers. For groups, fit a Regression and use contrast()."
         elif (by_person := values.astype(float).groupby(place[kept])).nunique().max() > 1:

@@ -12,7 +12,7 @@ from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.model.naming import Naming, qualified
 from mptstan.results import Fit, IndividualFit, MixtureFit
-from mptstan.results.access import checked_fit, naming_of
+from mptstan.results.access import check_indexed_by_id, checked_fit, naming_of
 from mptstan.results.intervals import intervals
 from mptstan.results.layout import frame, row_labels
 from mptstan.results.statistics import COLUMNS
@@ -172,6 +172,9 @@ def column(fit: Fit, source: str | Mapping[Any, Any] | pd.Series) -> pd.Series:
     if not isinstance(source, Mapping | pd.Series):
         raise SpecificationError("Give a column's name, or a Series or a dict with values by id.")
     given = pd.Series(source)
+    numbered = isinstance(source, pd.Series) and source.index.equals(pd.RangeIndex(len(source)))
+    if numbered and fit.id is not None:
+        check_indexed_by_id(given, pd.Index(ids).unique())
     by_id = given.groupby(given.index.astype(str), sort=False)
     of = f' of "{given.name}"' if given.name else ""
     if (n_values := by_id.nunique()).max() > 1:

@@ -1,14 +1,18 @@
 """Correlations, against quadrature and against simulated truth."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, special
 
-from mptstan import MPTError, Regression, sample
+from mptstan import MPTError, Regression, load, sample
 from mptstan.effects import correlate
 from mptstan.effects.population import population_correlation
 from tests.checks import cases
+
+SAVED = Path(__file__).parents[1] / "saved" / "format1"
 
 
 @pytest.mark.parametrize(
@@ -98,3 +102,15 @@ def test_a_mixture_counts_a_components_members():
 def test_bad_arguments_are_named(table, arguments, message):
     with pytest.raises(MPTError, match=message):
         correlate(cases.recognition(), table, **arguments)
+
+
+@pytest.mark.filterwarnings("ignore::mptstan.errors.MPTWarning")
+@pytest.mark.parametrize("gap", ["", "NA", "N/A", ".", "#N/A"])
+def test_a_covariates_file_is_read_by_the_rules_for_any_table(gap, tmp_path):
+    fit = load(SAVED / "hierarchical.nc")
+    ages = pd.Series([20.125, 31.25, np.nan, 45.5, 52.0, 60.75], index=fit.data["who"].unique())
+    ages = ages.rename("age").rename_axis("who")
+    ages.to_csv(tmp_path / "ages.csv", sep=";", decimal=",", na_rep=gap)
+    found = correlate(fit, tmp_path / "ages.csv", columns="age")
+    assert set(found.table["n"]) == {5}
+    pd.testing.assert_frame_equal(found.table, correlate(fit, ages).table)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 from matplotlib import pyplot
 from scipy import stats
 
-from mptstan import MPTError, checks, fit_ml, plots
+from mptstan import MPTError, checks, fit_ml, load, plots
 from mptstan.evidence import bayes_factor
 from mptstan.plots.curves import density
 from mptstan.plots.style import Sheet, plain
@@ -229,3 +230,12 @@ def test_a_figure_that_cannot_be_drawn_says_why(draw, message):
     with pytest.raises(MPTError, match=message):
         draw()
     assert pyplot.get_fignums() == before
+
+
+@pytest.mark.filterwarnings("ignore::mptstan.errors.MPTWarning")
+def test_row_numbers_do_not_pass_for_ids(ax):
+    fit = load(Path(__file__).parents[1] / "saved" / "format1" / "hierarchical.nc")
+    people = fit.data.drop_duplicates("who", ignore_index=True)[["who"]].assign(age=range(20, 26))
+    with pytest.raises(MPTError, match=r'table.set_index\("who"\)\["age"\]'):
+        plots.people(fit, "d", colour=people["age"])
+    plots.people(fit, "d", colour=people.set_index("who")["age"], ax=ax)
