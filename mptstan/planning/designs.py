@@ -35,7 +35,8 @@ def one_design(model: Model, trials: Trials) -> Ints:
 def group_trees(model: Model, groups: Groups | None) -> Ints:
     """Return 1 where a group has trials in a tree: (groups, trees)."""
     given: Any = [model.trees] if groups is None else groups
-    lists = [[g] if isinstance(g, str) else g for g in given] if np.iterable(given) else [None]
+    given = given if np.iterable(given) else [None]
+    lists: list[Any] = [[group] if isinstance(group, str) else group for group in given]
     if not all(np.iterable(trees) and all(isinstance(x, str) for x in trees) for trees in lists):
         raise SpecificationError('groups are lists of trees, like [["young"], ["old"]].')
     named = {tree for trees in lists for tree in trees}
