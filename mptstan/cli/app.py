@@ -14,10 +14,11 @@ from mptstan.cli.batch import batch
 from mptstan.cli.check import check
 from mptstan.cli.common import BAD_INPUT, FAILED
 from mptstan.cli.convert import convert
-from mptstan.cli.fit import fit, import_, setup, stan
+from mptstan.cli.fit import fit, import_, stan
 from mptstan.cli.ml import ml
 from mptstan.cli.power import power
 from mptstan.cli.report import report
+from mptstan.cli.setup import setup
 from mptstan.cli.whole_report import whole_report
 from mptstan.errors import ClusterError, MPTError, SamplingError, ToolchainError
 

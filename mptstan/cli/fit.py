@@ -1,4 +1,4 @@
-"""`mptstan fit`, `mptstan stan` and `mptstan setup`."""
+"""`mptstan fit`, `mptstan import` and `mptstan stan`."""
 
 import sys
 import warnings
@@ -169,21 +169,3 @@ def stan(
     )
     counts = None if data is None else load_data(trees, data, reading, id=id)
     print(stan_code(trees, chosen, counts, id=id, tree_as_data=tree_as_data), end="")
-
-
-def setup() -> None:
-    """Install CmdStan if there is none, and compile the most used programs ahead of time."""
-    from mptstan.families import Hierarchical, Individual, Regression
-    from mptstan.models import two_high_threshold
-    from mptstan.sampling import stan_code
-    from mptstan.stan.compile import executable
-    from mptstan.stan.progress import progress_bar
-    from mptstan.stan.toolchain import cache_folder, toolchain
-
-    model = two_high_threshold()
-    with progress_bar() as bar:
-        tools = toolchain(bar)
-        for family in [Hierarchical(), Individual(), Regression(f"{model.parameters[0]} ~ x")]:
-            executable(stan_code(model, family, tree_as_data=True), tools, bar)
-    print(f"CmdStan {tools.version} is in {tools.cmdstan}.")
-    print(f"Compiled programs are in {cache_folder() / 'programs'}.")

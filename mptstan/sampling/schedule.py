@@ -19,6 +19,8 @@ TARGETS = (0.8, 0.9, 0.95, 0.99, 0.999)
 """The acceptance rates that are tried in turn while transitions diverge."""
 
 _TUNE = 300
+# The best rate for very many, nearly normal dimensions (Beskos et al., 2013).
+_QUICK_TARGET = 0.65
 _LARGE = 1000  # Rows times free parameters.
 _STORED_VALUES = 20_000_000
 _STORED_DRAWS = 2000
@@ -55,16 +57,21 @@ class Request:
 
     def first_round(self, work: int, *, warm_start: bool, scaled: bool) -> Round:
         large = work >= _LARGE
-        # With many people, the starting scales beat those that a short warm-up would estimate.
-        quick = large and warm_start and scaled and self.tune is None and self.draws is None
-        tune = 50 if quick else _TUNE if warm_start else 1000
-        draws = max(100, math.ceil((1200 if large else 2000) / self.chains)) * self.thin
+        if not (warm_start and scaled and self.tune is None and self.draws is None):
+            tune, total = _TUNE if warm_start else 1000, 1200 if large else 2000
+            target, quick = TARGETS[0 if large else 1], False
+        elif large:
+            # With many people, the starting scales beat those that a short warm-up would estimate.
+            tune, total, target, quick = 50, 1200, _QUICK_TARGET, True
+        else:
+            tune, total, target, quick = _TUNE // 2, 1600, TARGETS[0], False
+        draws = max(100, math.ceil(total / self.chains)) * self.thin
         return Round(
             seed=0,
             tune=tune if self.tune is None else self.tune,
             draws=self.draws or draws,
             thin=self.thin,
-            target_accept=self.target_accept or TARGETS[0 if large else 1],
+            target_accept=self.target_accept or target,
             keep_metric=quick,
         )
 
@@ -106,10 +113,13 @@ def run_until_finished[F: Fit](
         hopeless = total.draws * found.shortfall > 5 * budget
         tighter = [target for target in TARGETS if target > total.target_accept]
         tighten = found.divergences and tighter and request.target_accept is None and total.tune
-        if tighten or (total.keep_metric and found.shortfall > 5):
+        hurried = request.tune is None and total.tune < _TUNE
+        if tighten or (hurried and found.shortfall > 5):
             # Draws that came with divergences may be biased, so none of them is kept.
-            target = tighter[0] if tighten else total.target_accept
-            tune = _TUNE if total.keep_metric else total.tune
+            target = request.target_accept or (
+                tighter[0] if tighten else TARGETS[not total.keep_metric]
+            )
+            tune = _TUNE if hurried else total.tune
             total = step = replace(total, tune=tune, target_accept=target, keep_metric=False)
             stage, kept = "Sampling again, more carefully", {}
         elif found.failing and request.draws is None and total.draws < budget and not hopeless:

@@ -1,6 +1,7 @@
 """One progress bar for long work, shown only where a person is watching."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -25,15 +26,16 @@ class Progress:
 
 class _Bar(Progress):
     def __init__(self, bar: "rich.progress.Progress") -> None:
-        self._bar = bar
+        self._bar, self._changing = bar, threading.Lock()
         self._task = bar.add_task("Preparing", total=None)
 
     def announce(self, message: str) -> None:
         self._bar.console.print(message, markup=False, highlight=False)
 
     def stage(self, description: str, total: int | None = None) -> None:
-        self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(description, total=total)
+        with self._changing:
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task(description, total=total)
 
     def advance(self, steps: int) -> None:
         self._bar.advance(self._task, steps)

@@ -2,13 +2,16 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from mptstan.stan.identifiers import comment
+from mptstan.stan.toolchain import cache_folder
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when installed from a wheel, beside it in a checkout.
@@ -35,10 +38,24 @@ def _indented(program: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Saves a fifth of a second at each start. Rendering must work without a writable cache."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError):
+            super().load_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_FOLDERS),
+        bytecode_cache=_CompiledTemplates(str(cache_folder() / "templates")),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -129,3 +129,20 @@ def test_new_numbers_and_new_trees_as_data_need_no_new_program():
     assert code(stan_code(RECOGNITION, narrow)) == code(stan_code(RECOGNITION))
     quad, two_back = (stan_code(m, tree_as_data=True) for m in [models.quad(), models.two_back()])
     assert code(quad) == code(two_back)
+
+
+def test_options_and_kinds_of_prior_share_one_program_for_each_population():
+    ordered, single = RECOGNITION.restrict("g < d"), RECOGNITION.restrict("g = 0.5")
+    probit = [
+        (RECOGNITION, Hierarchical(correlated=False)),
+        (RECOGNITION, Hierarchical(shared="g", priors={"mu[d]": "Cauchy(0, 1)"})),
+        (ordered, Hierarchical(priors={"sigma": "Uniform(0, 2)"})),
+        (single, Regression("d ~ x")),
+        (RECOGNITION, Regression("d + g ~ x + (1 + x | participant)")),
+    ]
+    beta = [
+        (RECOGNITION, Hierarchical(population="beta")),
+        (ordered, Hierarchical(population="beta", by="group", shared="g")),
+    ]
+    for cases in [probit, beta]:
+        assert len({tuple(code(stan_code(*case, tree_as_data=True))) for case in cases}) == 1

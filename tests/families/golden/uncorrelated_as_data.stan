@@ -3,20 +3,45 @@
 // Priors, whose numbers come as data: mu ~ Normal(0, 1); sigma ~ HalfNormal(1)
 data {
   int<lower=1> n_people;
+  int<lower=1> n_rows;  // a person has a row for each set of predictor values
+  array[n_rows] int<lower=1, upper=n_people> person;
   int<lower=1> n_categories;
-  matrix<lower=0>[n_people, n_categories] counts;
+  matrix<lower=0>[n_rows, n_categories] counts;
   int<lower=0> n_free;
   int<lower=1> n_paths;
   // Each path's powers of each p and each 1 - p, and what it adds to each category
   matrix[n_free, n_paths] powers;
   matrix[n_free, n_paths] not_powers;
   matrix[n_paths, n_categories] constants;
-  array[2] vector[n_free] mu_prior;
-  array[1] vector[n_free] sigma_prior;
+  int<lower=0> n_ranked;
+  array[n_ranked] int ranked;  // the parameters with an order, from the top
+  array[n_ranked, n_free] int under;  // 1 for each one just above
+  vector[n_ranked] lowest;
+  vector[n_ranked] highest;
+  array[5] vector[n_free] mu_any;  // a Student's t times a gamma, of which one is flat
+  int<lower=0> n_slopes;
+  int<lower=0> n_columns;  // z-scored numbers, and orthonormal contrasts of factors
+  matrix[n_people, n_columns] between;  // each person's mean
+  matrix[n_rows, n_columns] within;  // each row's distance from it
+  matrix[n_columns, n_slopes] of_column;  // 1 for each slope's column
+  matrix[n_slopes, n_free] on_trait;  // and for its parameter
+  array[5] vector[n_slopes] beta_any;  // a Student's t times a gamma, of which one is flat
+  int<lower=0> n_traits;
+  matrix[n_free, n_traits] intercepts;  // 1 for each one's parameter
+  matrix[n_traits, n_free] to_parameter;  // likewise, of all traits
+  matrix[n_rows, n_traits] loading;  // 1, or a random slope's predictor
+  matrix[n_slopes, n_traits] on_random;  // the slope that is each one's mean
+  vector[n_free] shared;  // 1 for a parameter on which people have no effect
+  array[5] vector[n_traits] sigma_any;  // a Student's t times a gamma, of which one is flat
+  vector[n_traits] floor;
+  vector[n_traits] ceiling;
+  int<lower=1> n_linked;  // all traits if they are correlated, or else 1
+  real<lower=0> rho_prior;
   // A rough estimate of each trait from its own counts, and its precision.
   // They only make sampling faster: any values give the same posterior.
-  matrix[n_people, n_free] rough;
-  matrix<lower=0>[n_people, n_free] precision;
+  matrix[n_people, n_traits] rough;
+  matrix<lower=0>[n_people, n_traits] precision;
+  array[n_traits] int order;  // of their columns: the best measured trait first
 }
 transformed data {
   // Keeps count * log(probability) at 0 where both are 0
@@ -24,39 +49,81 @@ transformed data {
 }
 parameters {
   vector[n_free] mu;  // the means on the probit scale
-  vector<lower=0>[n_free] sigma;  // the effects' SDs
-  matrix[n_people, n_free] raw;  // gives the effects
+  vector<lower=floor, upper=ceiling>[n_traits] sigma;  // the effects' SDs
+  cholesky_factor_corr[n_linked] L_rho;  // their correlations
+  matrix[n_people, n_traits] raw;  // gives the effects
+  vector[n_slopes] beta;
 }
 transformed parameters {
+  matrix[n_columns, n_free] slope;
+  slope = of_column * diag_pre_multiply(beta, on_trait);
   // Each person's traits, on the probit scale, are normal around this mean
-  matrix[n_people, n_free] trait = rep_vector(1, n_people) * mu';
+  matrix[n_people, n_traits] trait;
+  {
+    matrix[n_people, n_free] expected = rep_vector(1, n_people) * mu';
+    expected += between * slope;
+    trait = expected * intercepts;
+    trait += rep_vector(1, n_people) * (beta' * on_random);
+  }
   real log_population;
   {
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
-    vector[n_free] spread = sigma;
-    matrix[n_people, n_free] pull = diag_post_multiply(precision, spread);
-    matrix[n_people, n_free] width = diag_post_multiply(pull, spread);
+    matrix[n_traits, n_traits] L_cor = identity_matrix(n_traits);
+    if (n_linked > 1) {
+      L_cor = L_rho[order];
+      L_cor = cholesky_decompose(tcrossprod(L_cor));
+      L_cor = L_cor[sort_indices_asc(order)];
+    }
+    matrix[n_traits, n_traits] L_cov = diag_pre_multiply(sigma, L_cor);
+    vector[n_traits] spread = diagonal(L_cov[order]);
+    matrix[n_people, n_traits] pull = diag_post_multiply(precision, spread);
+    matrix[n_people, n_traits] width = diag_post_multiply(pull, spread);
     width = inv_sqrt(1 + width);
     pull = pull .* square(width);
-    matrix[n_people, n_free] effect = width .* raw;
-    effect += pull .* (rough - trait);
-    trait += diag_post_multiply(effect, sigma);
+    matrix[n_people, n_traits] effect = width .* raw;
+    for (nth in 1 : n_traits) {
+      vector[n_people] gap = rough[ : , nth] - trait[ : , order[nth]];
+      effect[ : , nth] += pull[ : , nth] .* gap;
+      trait += effect[ : , nth] * L_cov[ : , nth]';
+    }
     // The effects' normal density, and the Jacobian of the narrowing
-    matrix[n_people, n_free] log_density = log(width) - square(effect) / 2;
+    matrix[n_people, n_traits] log_density = log(width) - square(effect) / 2;
     log_population = sum(log_density);
   }
 }
 model {
-  mu ~ normal(mu_prior[1], mu_prior[2]);
-  sigma ~ normal(0, sigma_prior[1]);
+  mu ~ student_t(mu_any[1], mu_any[2], mu_any[3]);
+  sigma ~ student_t(sigma_any[1], sigma_any[2], sigma_any[3]);
+  sigma ~ gamma(sigma_any[4], sigma_any[5]);
+  L_rho ~ lkj_corr_cholesky(rho_prior);
+  beta ~ student_t(beta_any[1], beta_any[2], beta_any[3]);
   target += log_population;
 
-  matrix[n_people, n_free] theta = Phi(trait);
-  matrix[n_people, n_free] log_p = log(theta + tiny);
-  matrix[n_people, n_free] log_q = log((1 - theta) + tiny);
-  matrix[n_people, n_paths] path = log_p * powers;
+  matrix[n_rows, n_free] probit = (trait[person] .* loading) * to_parameter;
+  probit += within * slope;
+  matrix[n_people, n_free] expected = rep_vector(1, n_people) * mu';
+  expected += between * slope;
+  probit += diag_post_multiply(expected, shared)[person];
+  matrix[n_rows, n_free] theta = Phi(probit);
+  // The order restrictions: each is a share of the room under those above it
+  for (nth in 1 : n_ranked) {
+    int place = ranked[nth];
+    vector[n_rows] room = rep_vector(highest[nth], n_rows);
+    for (other in 1 : n_free) {
+      if (under[nth, other]) {
+        vector[n_rows] excess_room = theta[ : , other] - room;
+        room = theta[ : , other] - (excess_room + abs(excess_room)) / 2;  // the lesser
+      }
+    }
+    room = room - lowest[nth];
+    vector[n_rows] above_lowest = room .* theta[ : , place];
+    theta[ : , place] = lowest[nth] + above_lowest;
+  }
+  matrix[n_rows, n_free] log_p = log(theta + tiny);
+  matrix[n_rows, n_free] log_q = log((1 - theta) + tiny);
+  matrix[n_rows, n_paths] path = log_p * powers;
   path = exp(path + log_q * not_powers);
-  matrix[n_people, n_categories] chance = path * constants;
+  matrix[n_rows, n_categories] chance = path * constants;
   target += sum(counts .* log(chance + tiny));
 }
