@@ -54,9 +54,7 @@ def arnold(_):
 
 def two_back(folder):
     simulated.two_back_study().to_csv(folder / "two_back.csv", index=False)
-    branches = mptstan.models.two_back().branches
-    lines = [f"{b.tree} {b.category} {'*'.join(factors(b))}" for b in branches]
-    (folder / "two_back.eqn").write_text("\n".join([str(len(lines)), *lines, ""]))
+    mptstan.models.two_back().write(folder / "two_back.eqn")
     options = ["--formula", simulated.FORMULA]
     return Job("two_back", folder / "two_back.eqn", folder / "two_back.csv", options)
 
@@ -72,11 +70,6 @@ def crossed(folder):
     options = ["--id=participant", "--formula", simulated.CROSSED_FORMULA]
     model = PEERS.parents[1] / "examples" / "recognition.tree"
     return Job("crossed", model, folder / "crossed.csv", options, ("numpyro", "nutpie"))
-
-
-def factors(branch):
-    constant = [] if branch.constant == 1 else [str(branch.constant)]
-    return constant + [x for n, p, q in branch.factors for x in [n] * p + [f"(1-{n})"] * q]
 
 
 def measure(command, variables):
@@ -131,7 +124,8 @@ def installed(program):
     return shutil.which(command[0]) and not subprocess.run(command, capture_output=True).returncode
 
 
-def compare(job, programs, repeats, folder, cold):
+def empty_caches(folder, ours_too):
+    """Return the variables that give the programs new caches."""
     caches = {
         "JAX_COMPILATION_CACHE_DIR": str(folder / "jax"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
@@ -139,10 +133,14 @@ def compare(job, programs, repeats, folder, cold):
         "PYTHONWARNINGS": "ignore",
         "PYTHONDONTWRITEBYTECODE": "",
     }
-    if cold:
+    if ours_too:
         caches["MPTSTAN_CACHE"] = str(folder / "mptstan")
         caches["CMDSTAN"] = str(toolchain(Progress()).cmdstan)
-    runs = []
+    return caches
+
+
+def compare(job, programs, repeats, folder, cold):
+    caches, runs = empty_caches(folder, cold), []
     for seed in range(repeats + 1):
         for program in (name for name in programs if name in ["mptstan", *job.peers]):
             # JAGS caches nothing, and takes minutes on all jobs but the first.

@@ -17,7 +17,7 @@ def source_monitoring(theta):
 
 
 def two_back(theta):
-    a, d, g = (theta[:, k] for k in range(3))
+    g, a, d = (theta[:, k] for k in range(3))
     guess = (1 - a) * (1 - g)
     yes = {
         "new": 1 - g,
@@ -28,14 +28,46 @@ def two_back(theta):
     return [{f"{case}_yes": p, f"{case}_no": 1 - p} for case, p in yes.items()]
 
 
-JOBS = {"arnold": (source_monitoring, 4, []), "two_back": (two_back, 3, ["x1", "x2", "x3", "x4"])}
+def pair_clustering(theta):
+    c, r, u = (theta[:, k] for k in range(3))
+    pairs = {"E1": c * r, "E2": (1 - c) * u**2, "E3": 2 * (1 - c) * u * (1 - u)}
+    return [pairs | {"E4": c * (1 - r) + (1 - c) * (1 - u) ** 2}, {"F1": u, "F2": 1 - u}]
+
+
+def cni(theta):
+    C, N, inaction = (theta[:, k] for k in range(3))
+    norm, act = (1 - C) * N, (1 - C) * (1 - N) * (1 - inaction)
+    return binary([C + act, act, C + norm + act, norm + act])
+
+
+def quad(theta):
+    AC1, D, G, AC2, OB = (theta[:, k] for k in range(5))
+    right, left = D + (1 - D) * G, D + (1 - D) * (1 - G)
+    first, second = AC1 + (1 - AC1) * right, AC2 + (1 - AC2) * left
+    pairs = [(AC1, left), (AC2, right), (AC1, right), (AC2, left)]
+    incompatible = [AC * D * OB + (1 - AC) * unbiased for AC, unbiased in pairs]
+    return binary([first, second, first, second, *incompatible])
+
+
+def binary(chances):
+    return [{f"t{k}_yes": p, f"t{k}_no": 1 - p} for k, p in enumerate(chances)]
+
+
+JOBS = {
+    "arnold": (source_monitoring, 4),
+    "source_monitoring": (source_monitoring, 4),
+    "two_back": (two_back, 3),
+    "pair_clustering": (pair_clustering, 3),
+    "cni": (cni, 3),
+    "quad": (quad, 5),
+}
 
 
 def load(job, path):
     """Return the tree, its number of parameters, the table and the z-scored predictors."""
-    tree, n_parameters, predictors = JOBS[job]
+    tree, n_parameters = JOBS[job]
     table = pd.read_csv(path)
-    x = table[predictors]
+    x = table.filter(regex=r"^x\d$")
     return tree, n_parameters, table, ((x - x.mean()) / x.std()).to_numpy(dtype=float)
 
 
