@@ -18,8 +18,8 @@ from benchmarks.peers.trees import JOBS
 from mptstan.sampling.prepared import Prepared
 
 TREES = ["source_monitoring", "two_back", "pair_clustering", "cni", "quad"]
-TREEBUGS_SHARE = 1 / 20
-"""With covariates, TreeBUGS runs this share of its iterations, and its time is scaled up."""
+TREEBUGS_SHARES = 0.002, 0.02
+"""With covariates, TreeBUGS runs these shares of its iterations, and its time is extrapolated."""
 
 
 def study(name, people, folder):
@@ -50,25 +50,29 @@ def study(name, people, folder):
     return job, not Prepared.of(mptstan.Model.read(job.model), table, family, None).as_data
 
 
+def extrapolated(job, folder):
+    """TreeBUGS's seconds for its default iterations, whatever ESS those give."""
+    seconds = [
+        bayesian.run("treebugs", job, 1, folder, {"SHARE_OF_ITERATIONS": str(share)})["seconds"]
+        for share in TREEBUGS_SHARES
+    ]
+    return np.polyval(np.polyfit(TREEBUGS_SHARES, seconds, 1), 1)
+
+
 def times(name, people, programs):
     """Yield each program's seconds to an ESS of 400, cold and warm."""
     with tempfile.TemporaryDirectory() as scratch:
         job, compiles = study(name, people, folder := Path(scratch))
         caches = bayesian.empty_caches(folder, compiles)
         for program in programs:
-            share = TREEBUGS_SHARE if program == "treebugs" and job.options else 1
-            variables = caches | {"SHARE_OF_ITERATIONS": str(share)}
-            once = program == "treebugs" or people >= 5000
-            runs = [bayesian.run(program, job, seed, folder, variables) for seed in [1, 2][once:]]
-            seconds = [x["to_400"] if share == 1 else x["seconds"] / share for x in runs]
-            row = {"cold": seconds[0], "warm": seconds[-1], "ess": runs[-1]["ess"]}
-            print(
-                name,
-                program,
-                *(f"{n}={x:.1f}" for n, x in row.items()),
-                f"MB={runs[-1]['MB']:.0f}",
-                flush=True,
-            )
+            if program == "treebugs" and job.options:
+                row = dict.fromkeys(["cold", "warm"], extrapolated(job, folder))
+            else:
+                seeds = [2] if program == "treebugs" or people >= 5000 else [1, 2]
+                runs = [bayesian.run(program, job, seed, folder, caches) for seed in seeds]
+                row = {"cold": runs[0]["to_400"], "warm": runs[-1]["to_400"]}
+                row |= {key: runs[-1][key] for key in ["ess", "MB"]}
+            print(name, program, *(f"{key}={x:.1f}" for key, x in row.items()), flush=True)
             yield {"tree": name, "program": program} | row
 
 

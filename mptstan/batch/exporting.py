@@ -1,6 +1,5 @@
 """A fit as a folder that a cluster can run with CmdStan and no Python."""
 
-import secrets
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +17,7 @@ from mptstan.model import Model
 from mptstan.results.layout import dataset
 from mptstan.sampling.prepared import Prepared
 from mptstan.sampling.schedule import Request
+from mptstan.settings import seed_or_new
 from mptstan.stan import run
 
 _JOB = """\
@@ -78,7 +78,7 @@ def export(
     target = Path(folder).absolute()
     if target.exists() and (target.is_file() or any(target.iterdir())):
         raise FileError(f"{folder} is not empty. Export into a new folder.")
-    seed = secrets.randbelow(2**31) if request.seed is None else request.seed
+    seed = seed_or_new(request.seed)
     rng, job = np.random.default_rng(seed), prepared.job
     states = [job.start(rng) for _ in range(chains)]
     round_ = run.Round(int(rng.integers(2**31)), tune, draws, thin, target_accept)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from mptstan import settings
 from mptstan.batch import collecting, running, slurm, studies
 from mptstan.batch.cases import UNNAMED, Axes, Sampling, described, label_columns, named
 from mptstan.batch.datasets import Source
@@ -28,7 +29,6 @@ from mptstan.families import Family, Hierarchical
 from mptstan.files import PathLike, atomic
 from mptstan.io import TableLike
 from mptstan.io.writing import csv_text
-from mptstan.ml import settings
 from mptstan.model import Model
 from mptstan.priors import Prior
 from mptstan.results import Fit

@@ -14,9 +14,9 @@ from mptstan.batch.tables import READING_OPTIONS, Data
 from mptstan.errors import SpecificationError, within
 from mptstan.families import Family, Hierarchical, Individual, Mixture, Regression
 from mptstan.files import read_text
-from mptstan.ml.settings import choice
 from mptstan.model import Model
 from mptstan.planning import Population
+from mptstan.settings import choice
 
 _KINDS: dict[str, Callable[..., Family[Any]]] = {
     kind.__name__.lower(): kind for kind in [Individual, Hierarchical, Regression, Mixture]

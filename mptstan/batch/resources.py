@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from mptstan.batch.keywords import texts
 from mptstan.errors import SpecificationError
-from mptstan.ml.settings import whole
+from mptstan.settings import whole
 
 _FORMS = {
     "time": (r"(\d+-)?\d+(:\d+){0,2}", 'minutes, or like "2:00:00" or "1-12"'),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from mptstan import settings
 from mptstan.batch.datasets import DataSet, Labels, Loadable, Loaded
 from mptstan.batch.identity import digest, frame_digest, model_digest, seed_of
 from mptstan.batch.keywords import as_model
@@ -19,7 +20,6 @@ from mptstan.families import Family, Mixture
 from mptstan.families.joint import Joint
 from mptstan.files import PathLike
 from mptstan.io import TableLike, read_counts
-from mptstan.ml import settings
 from mptstan.model import Floats, Model
 from mptstan.model.naming import MAIN, Naming
 from mptstan.planning.designs import Groups, Trials, design_grid, design_labels, group_trees

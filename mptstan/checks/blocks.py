@@ -6,8 +6,8 @@ from math import prod
 
 import numpy as np
 
+from mptstan import settings
 from mptstan.families.joint import Joint, Values
-from mptstan.ml import settings
 from mptstan.model import Floats, Ints
 from mptstan.results import Fit
 from mptstan.results.access import checked_fit, draws_shape

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.checks.blocks import DRAWS, Block, Source
 from mptstan.checks.grouping import By, Grouping, index_of, key_columns
 from mptstan.checks.routes import Routes
 from mptstan.errors import SpecificationError, quoted, suggestion
-from mptstan.ml import settings
 from mptstan.model import Floats, Ints, Model
 from mptstan.results import Fit
 from mptstan.results.access import listed

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.checks.cross_validation import Elpd, Unit, loo, standard_error, waic
 from mptstan.checks.pairing import Pairing, Trials
 from mptstan.errors import SpecificationError, within
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.results import Fit
 from mptstan.text import table_text

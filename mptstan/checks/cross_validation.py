@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from mptstan import settings
 from mptstan.checks.blocks import Source
 from mptstan.checks.grouping import index_of
 from mptstan.checks.pareto import Ratios, trusted_below
 from mptstan.errors import DataError
 from mptstan.families.joint import Joint
-from mptstan.ml import settings
 from mptstan.model import Floats, Ints
 from mptstan.results import Fit
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.checks.blocks import DRAWS, Source
 from mptstan.checks.grouping import By, Grouping, index_of, key_columns
 from mptstan.errors import SpecificationError, quoted
-from mptstan.ml import settings
 from mptstan.ml.counts import tree_totals
 from mptstan.model import Floats, Ints, Model
 from mptstan.results import Fit

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.checks.blocks import DRAWS, Source
 from mptstan.checks.grouping import By, Grouping, index_of, key_columns
 from mptstan.errors import SpecificationError
 from mptstan.families import Family, Hierarchical
 from mptstan.families.joint import Joint
 from mptstan.io import TableLike
-from mptstan.ml import settings
 from mptstan.ml.counts import tree_totals
 from mptstan.model import Ints, Model
 from mptstan.results import Fit, IndividualFit

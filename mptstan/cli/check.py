@@ -11,7 +11,7 @@ from mptstan.cli.common import (
     OptionalData,
     Restrict,
     load_model,
-    with_data_options,
+    with_option_groups,
 )
 from mptstan.errors import MPTError, SpecificationError
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mptstan.model import Model
 
 
-@with_data_options
+@with_option_groups
 def check(
     model: ModelArgument,
     reading: DataOptions,

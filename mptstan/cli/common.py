@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -63,16 +63,19 @@ class DataOptions:
         )
 
 
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's parameter `reading: DataOptions` into an option for each of its fields."""
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each parameter that is a dataclass, such as `DataOptions`, into its fields' options."""
     own = inspect.signature(command).parameters
-    shared = inspect.signature(DataOptions).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        command(reading=DataOptions(**{name: given.pop(name) for name in shared}), **given)
+        made = {n: group(**{x: given.pop(x) for x in members[n]}) for n, group in groups.items()}
+        command(**made, **given)
 
-    parameters = [p for p in [*own.values(), *shared.values()] if p.name != "reading"]
+    parameters = [p for name, p in own.items() if name not in groups]
+    parameters += [p for fields in members.values() for p in fields.values()]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {p.name: p.annotation for p in parameters}

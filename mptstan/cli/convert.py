@@ -12,7 +12,7 @@ from mptstan.cli.common import (
     ModelArgument,
     Restrict,
     load_model,
-    with_data_options,
+    with_option_groups,
 )
 from mptstan.errors import FileError, SpecificationError
 
@@ -27,7 +27,7 @@ _USAGE = (
 )
 
 
-@with_data_options
+@with_option_groups
 def convert(
     model: ModelArgument,
     files: Annotated[

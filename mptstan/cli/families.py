@@ -1,5 +1,6 @@
 """The options that describe a family."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -40,43 +41,64 @@ Priors = Annotated[
 ]
 
 
-def build(
-    name: str | None,
-    formulas: list[str] | None,
-    components: list[str] | None,
-    classes: int | None,
-    priors: list[str] | None,
-    **options: Any,
-) -> "Family[Any]":
-    """`options` are those of a hierarchy, which are false where they were not given."""
-    from mptstan.families import Hierarchical, Individual, Mixture, Regression
+_OF_A_HIERARCHY = "population", "uncorrelated", "shared", "by", "condition"
 
-    mixed = bool(components) or classes is not None
-    given = {option: value for option, value in options.items() if value}
-    if name == "regression" and not formulas:
-        raise SpecificationError('A regression needs a formula: --formula "a ~ age".')
-    if name == "mixture" and not mixed:
-        raise SpecificationError("A mixture needs --component NAME=MODEL, or --classes K.")
-    for option in ["formula"] * bool(formulas) + list(given) if name == "individual" else []:
-        raise SpecificationError(f"--{option} does not go with the individual family.")
-    for option in given.keys() & {"population", "condition"} if formulas else []:
-        raise SpecificationError(f"--{option} does not go with --formula, whose traits are probit.")
 
-    texts = [text.replace("~", "=") for text in priors or []]
-    settings: dict[str, Any] = given | {"priors": _pairs(texts, "--prior", "mu = Normal(0, 1)")}
-    if settings.pop("uncorrelated", False):
-        settings["correlated"] = False
-    within: Individual | Hierarchical | Regression
-    if formulas:
-        within = Regression(*formulas, **settings)
-    elif name == "individual" or (mixed and name != "hierarchical" and not given):
-        within = Individual(**settings)
-    else:
-        within = Hierarchical(**settings)
-    if not mixed:
-        return within
-    sources = _pairs(components or [], "--component", "guessing=guessing.tree")
-    return Mixture({n: load_model(s) for n, s in sources.items()}, classes=classes, family=within)
+@dataclass(frozen=True)
+class FamilyOptions:
+    """The options of every command that takes a family."""
+
+    family: Name = None
+    formula: Formulas = None
+    component: Components = None
+    classes: Classes = None
+    population: Population = None
+    uncorrelated: Uncorrelated = False
+    shared: Shared = None
+    by: By = None
+    condition: Condition = None
+    prior: Priors = None
+
+    def build(self) -> "Family[Any]":
+        from mptstan.families import Hierarchical, Individual, Mixture, Regression
+
+        name, formulas, components, classes = (
+            self.family,
+            self.formula,
+            self.component,
+            self.classes,
+        )
+        options = {option: getattr(self, option) for option in _OF_A_HIERARCHY}
+        mixed = bool(components) or classes is not None
+        given = {option: value for option, value in options.items() if value}
+        if name == "regression" and not formulas:
+            raise SpecificationError('A regression needs a formula: --formula "a ~ age".')
+        if name == "mixture" and not mixed:
+            raise SpecificationError("A mixture needs --component NAME=MODEL, or --classes K.")
+        for option in ["formula"] * bool(formulas) + list(given) if name == "individual" else []:
+            raise SpecificationError(f"--{option} does not go with the individual family.")
+        for option in given.keys() & {"population", "condition"} if formulas else []:
+            raise SpecificationError(
+                f"--{option} does not go with --formula, whose traits are probit."
+            )
+
+        texts = [text.replace("~", "=") for text in self.prior or []]
+        settings: dict[str, Any] = given | {"priors": _pairs(texts, "--prior", "mu = Normal(0, 1)")}
+        if settings.pop("uncorrelated", False):
+            settings["correlated"] = False
+        within: Individual | Hierarchical | Regression
+        if formulas:
+            within = Regression(*formulas, **settings)
+        elif name == "individual" or (mixed and name != "hierarchical" and not given):
+            within = Individual(**settings)
+        else:
+            within = Hierarchical(**settings)
+        if not mixed:
+            return within
+        sources = _pairs(components or [], "--component", "guessing=guessing.tree")
+        return Mixture(
+            {n: load_model(s) for n, s in sources.items()}, classes=classes, family=within
+        )
 
 
 def _pairs(texts: list[str], option: str, example: str) -> dict[str, str]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from typer import Argument, Exit, Option
 
-from mptstan.cli import families
 from mptstan.cli.common import (
     NOT_CONVERGED,
     DataArgument,
@@ -20,8 +19,9 @@ from mptstan.cli.common import (
     Seed,
     load_data,
     load_model,
-    with_data_options,
+    with_option_groups,
 )
+from mptstan.cli.families import FamilyOptions
 from mptstan.cli.results import claimed, write_results
 from mptstan.errors import ConvergenceWarning, SpecificationError
 
@@ -31,22 +31,13 @@ if TYPE_CHECKING:
 Id = Annotated[str | None, Option(help="The column that names the people. Default: one per row.")]
 
 
-@with_data_options
+@with_option_groups
 def fit(
     model: ModelArgument,
     data: DataArgument,
+    choosing: FamilyOptions,
     reading: DataOptions,
-    family: families.Name = None,
     restrict: Restrict = None,
-    formula: families.Formulas = None,
-    component: families.Components = None,
-    classes: families.Classes = None,
-    population: families.Population = None,
-    uncorrelated: families.Uncorrelated = False,
-    shared: families.Shared = None,
-    by: families.By = None,
-    condition: families.Condition = None,
-    prior: families.Priors = None,
     id: Id = None,
     seed: Seed = None,
     out: Annotated[Path | None, Option(help="A folder for the results. Default: none.")] = None,
@@ -74,18 +65,7 @@ def fit(
     from mptstan.sampling import sample
 
     trees = load_model(model, restrict)
-    chosen = families.build(
-        family,
-        formula,
-        component,
-        classes,
-        prior,
-        population=population,
-        uncorrelated=uncorrelated,
-        shared=shared,
-        by=by,
-        condition=condition,
-    )
+    chosen = choosing.build()
     counts = load_data(trees, data, reading, id=id)
     asked = {"seed": seed, "draws": draws, "tune": tune, "target_accept": target_accept}
     settings: dict[str, Any] = {name: x for name, x in asked.items() if x is not None}
@@ -130,22 +110,13 @@ def _finish(make: "Callable[[], Fit]", out: Path | None, overwrite: bool) -> NoR
     raise Exit(0 if result.converged else NOT_CONVERGED)
 
 
-@with_data_options
+@with_option_groups
 def stan(
+    choosing: FamilyOptions,
     reading: DataOptions,
     model: ModelArgument,
     data: OptionalData = None,
-    family: families.Name = None,
     restrict: Restrict = None,
-    formula: families.Formulas = None,
-    component: families.Components = None,
-    classes: families.Classes = None,
-    population: families.Population = None,
-    uncorrelated: families.Uncorrelated = False,
-    shared: families.Shared = None,
-    by: families.By = None,
-    condition: families.Condition = None,
-    prior: families.Priors = None,
     id: Id = None,
     tree_as_data: Annotated[
         bool, Option("--tree-as-data", help="Print the program that takes any tree as data.")
@@ -155,17 +126,6 @@ def stan(
     from mptstan.sampling import stan_code
 
     trees = load_model(model, restrict)
-    chosen = families.build(
-        family,
-        formula,
-        component,
-        classes,
-        prior,
-        population=population,
-        uncorrelated=uncorrelated,
-        shared=shared,
-        by=by,
-        condition=condition,
-    )
+    chosen = choosing.build()
     counts = None if data is None else load_data(trees, data, reading, id=id)
     print(stan_code(trees, chosen, counts, id=id, tree_as_data=tree_as_data), end="")

@@ -15,7 +15,7 @@ from mptstan.cli.common import (
     Restrict,
     load_data,
     load_model,
-    with_data_options,
+    with_option_groups,
 )
 from mptstan.cli.results import prepare_folder, replacing, write_csv
 from mptstan.errors import MPTWarning, SpecificationError
@@ -30,7 +30,7 @@ _FILES = [
 ]
 
 
-@with_data_options
+@with_option_groups
 def ml(
     model: ModelArgument,
     data: DataArgument,

@@ -88,11 +88,8 @@ def whole_report(
         found = analysis.analyse(
             trials, observers, set_size=figure_set_size, bins=bins, resamples=resamples, seed=seed
         )
-        try:
-            with replacing(out, analysis.FILES) as drafts:
-                found.write(drafts, figures=figures)
-        except OSError as error:
-            raise FileError(f"The results cannot be written to {out}: {error.strerror}.") from None
+        with replacing(out, analysis.FILES) as drafts:
+            found.write(drafts, figures=figures)
     print(f"{found}\n\nThe results are in {out}.")
 
 
@@ -103,7 +100,7 @@ def _same(path: Path, other: Path) -> bool:
 def _observers(
     models: str, kappas: list[float], estimate: str, prior: str, target: str
 ) -> list["Observer[Any]"]:
-    from mptstan.ml import settings
+    from mptstan import settings
     from mptstan.whole_report import HierarchicalObserver, MixtureObserver
 
     settings.choice("--models", models, ("both", "hierarchical", "mixture", "none"))

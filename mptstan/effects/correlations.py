@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from mptstan import settings
 from mptstan.effects.population import population_correlation
 from mptstan.errors import DataError, SpecificationError
 from mptstan.families.joint import Joint
 from mptstan.families.rows import averages
 from mptstan.io import Table, TableLike
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.results import Fit, MixtureFit
 from mptstan.results.access import check_indexed_by_id, checked_fit, listed, naming_of

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mptstan import settings
 from mptstan.errors import DataError, SpecificationError, quoted, suggestion
 from mptstan.families.joint import Joint
 from mptstan.io import Table, TableLike
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.results import Fit
 from mptstan.results.access import checked_fit, draws_shape, listed

@@ -13,7 +13,7 @@ from mptstan.families.populations import Population
 from mptstan.families.prior_book import PriorBook, checked_priors
 from mptstan.io import Counts, Table
 from mptstan.model import Model
-from mptstan.model.naming import Naming
+from mptstan.model.naming import MAIN, Naming
 from mptstan.priors import Prior
 from mptstan.results.fit import Fit
 
@@ -37,7 +37,7 @@ class Family[F: Fit](ABC):
 
     def models(self, model: Model) -> dict[str, Model]:
         """Return the components' models by name."""
-        return {"model": model}
+        return {MAIN: model}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the family as plain data, from which `family_from_dict` makes it again."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.batch import Batch
 from mptstan.ml.counts import tree_totals
 from mptstan.ml.parts import designs

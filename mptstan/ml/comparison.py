@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import ConvergenceWarning, DataError, SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.fits import MLFits
 from mptstan.ml.nesting import BOOTSTRAP, CHI_BAR, CHI_SQUARED, EQUIVALENT, Embedding
 from mptstan.ml.null import Mixture, NullHypothesis

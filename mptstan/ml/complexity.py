@@ -7,8 +7,8 @@ from math import isqrt
 
 import numpy as np
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.linear import cholesky, diagonal
 from mptstan.ml.parts import Part, identifiability_of, parts_of
 from mptstan.model import Floats, Model

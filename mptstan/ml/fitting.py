@@ -6,6 +6,7 @@ from typing import overload
 
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import (
     ConvergenceWarning,
     DataError,
@@ -15,7 +16,6 @@ from mptstan.errors import (
 )
 from mptstan.io import Counts, TableLike, read_counts
 from mptstan.io.table import column_names
-from mptstan.ml import settings
 from mptstan.ml.batch import Batch
 from mptstan.ml.fits import MLFit, MLFits
 from mptstan.ml.parts import identifiability_of

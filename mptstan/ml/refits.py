@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.io import TableLike
-from mptstan.ml import settings
 from mptstan.ml.counts import expected_counts, g_squared
 from mptstan.ml.fitting import MAX_STARTS, usable_counts, warn_of_notes
 from mptstan.ml.nesting import random_points

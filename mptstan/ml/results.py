@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mptstan.ml import settings
+from mptstan import settings
 from mptstan.ml.batch import INTERVAL_METHODS, Batch, chi2_sf
 from mptstan.ml.bootstrap import Bootstrap, bootstrap
 from mptstan.ml.counts import pearson_residuals

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.comparison import matching_rows
 from mptstan.ml.complexity import TOLERANCE, fia_penalty
 from mptstan.ml.counts import distinct

@@ -1,7 +1,6 @@
 """`multiverse`: run every version, whatever becomes of the others."""
 
 import math
-import secrets
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +11,11 @@ from typing import Any
 
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import MPTError, MPTWarning, SpecificationError, quoted
 from mptstan.families import Hierarchical
 from mptstan.io import TableLike
-from mptstan.ml import MLResult, settings
+from mptstan.ml import MLResult
 from mptstan.ml.fitting import usable_counts
 from mptstan.model import Model
 from mptstan.multiverse.estimates import Estimate
@@ -78,7 +78,7 @@ def multiverse(
     """
     settings.probability("level", level)
     settings.probability("tolerance", tolerance)
-    seed = secrets.randbelow(2**31) if seed is None else settings.whole("seed", seed, 0, 2**64)
+    seed = settings.seed_or_new(seed)
     _check_sampling(sampling)
     methods = _methods([versions] if isinstance(versions, str) else versions, families or {})
     wanted = [differences] if isinstance(differences, str) else differences

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from mptstan.ml import settings
+from mptstan import settings
 from mptstan.multiverse.results import DECISIVE, OK, Multiverse
 from mptstan.plots.style import COLOURS, GUIDE, UNLABELLED, name_rows, plain, segments
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mptstan import settings
 from mptstan.errors import DataError, SpecificationError, quoted
 from mptstan.io import Table, TableLike, tabulate
-from mptstan.ml import settings
 from mptstan.model import Ints
 from mptstan.nback.trees import case_names, model
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.model import Ints
 from mptstan.nback.cases import classify
 from mptstan.nback.trees import MAX_N, model

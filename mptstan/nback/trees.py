@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import comb
 
-from mptstan.ml import settings
+from mptstan import settings
 from mptstan.model import Model
 
 MAX_N = 20

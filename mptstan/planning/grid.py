@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.population import Hypothesis, restricted_by
 from mptstan.model import Floats, Model
 from mptstan.model.values import named_arrays

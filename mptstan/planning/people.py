@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import SpecificationError, suggestion
-from mptstan.ml import settings
 from mptstan.model import Floats, Model
 from mptstan.model.model import check_model
 from mptstan.model.values import has_names

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.batch import chi2_sf
 from mptstan.ml.moments import values_per_study
 from mptstan.ml.nesting import Nesting, nesting

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mptstan.ml import settings
+from mptstan import settings
 from mptstan.ml.batch import INTERVAL_METHODS, Batch
 from mptstan.model import Model
 from mptstan.model.model import check_model

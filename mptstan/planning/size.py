@@ -7,8 +7,8 @@ from math import lcm
 
 import numpy as np
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.ml.population import Hypothesis, restricted_by
 from mptstan.model import Floats, Ints, Model
 from mptstan.model.values import has_names

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import SpecificationError, quoted, suggestion
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.model.naming import Naming, qualified
 from mptstan.results import Fit, IndividualFit, MixtureFit

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from mptstan.model import Model
 from mptstan.results import Fit, HierarchicalFit
 from mptstan.sampling.prepared import Prepared, fault_note
 from mptstan.sampling.schedule import Request
+from mptstan.settings import seed_or_new
 from mptstan.stan.compile import OPTIMISED, executable
 from mptstan.stan.progress import progress_bar
 from mptstan.stan.toolchain import toolchain
@@ -79,7 +79,7 @@ def sample(
     prepared = Prepared.of(model, counts, family, id, tree_as_data, edited)
     for note in prepared.unidentified:
         warnings.warn(note, IdentifiabilityWarning, stacklevel=2)
-    seed = secrets.randbelow(2**31) if request.seed is None else request.seed
+    seed = seed_or_new(request.seed)
     with progress_bar(progress) as bar:
         tools = toolchain(bar)
         program = executable(prepared.sampled, tools, bar, OPTIMISED if edited is None else ())

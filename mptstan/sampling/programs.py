@@ -10,6 +10,7 @@ from mptstan.families import Family, Hierarchical, Mixture, Regression
 from mptstan.families.job import Job
 from mptstan.io import TableLike, read_counts
 from mptstan.model import Model
+from mptstan.model.model import check_model
 
 MAX_PARAMETERS = 500
 MAX_PERSON_VALUES = 1_000_000
@@ -57,11 +58,7 @@ def prepare(model: Model, counts: TableLike, family: Family[Any], id: str | None
 
 
 def _check_types(model: object, family: object) -> None:
-    if not isinstance(model, Model):
-        raise SpecificationError(
-            f"The model must be a Model, not a {type(model).__name__}. "
-            "Make one with Model.read(path) or Model.parse(text)."
-        )
+    check_model(model)
     if not isinstance(family, Family):
         raise SpecificationError(
             "The family must be Individual(), Hierarchical(), Regression(...) or Mixture(...), "

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mptstan.errors import FileError, SpecificationError
-from mptstan.files import PathLike, atomic, replace_text
+from mptstan import settings
+from mptstan.errors import SpecificationError
+from mptstan.files import PathLike, atomic, make_folder, replace_text
 from mptstan.io.writing import csv_text
-from mptstan.ml import settings
 from mptstan.stan.progress import progress_bar
 from mptstan.whole_report.attraction import bias, regressions
 from mptstan.whole_report.dependence import BINS, MAX_RESAMPLES, divergences
@@ -71,10 +71,7 @@ class Analysis:
         """Write the summary, the tables as CSV and the figures as PNG, with any `caption`."""
         from mptstan.plots.style import plain
 
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FileError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+        make_folder(folder)
         texts = {f"{name}.csv": csv_text(x.reset_index()) for name, x in self.tables.items()}
         texts["summary.txt"] = f"{caption}\n{self}\n".lstrip()
         for name, text in texts.items():

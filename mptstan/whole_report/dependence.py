@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.model import Floats, Ints
 from mptstan.whole_report.circle import TURN, steps, wrap
 from mptstan.whole_report.tasks import Task

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from mptstan.ml import settings
+from mptstan import settings
 from mptstan.whole_report.circle import mean_cosine
 from mptstan.whole_report.trials import CELL, Trials, checked_trials
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mptstan import settings
 from mptstan.errors import DataError, SpecificationError
 from mptstan.files import PathLike
 from mptstan.io.problems import some
 from mptstan.io.table import Mask, Table, TableLike
-from mptstan.ml import settings
 from mptstan.model import Floats, Ints
 from mptstan.whole_report.angles import PERIODS, UNITS, read_angles
 from mptstan.whole_report.circle import wrap

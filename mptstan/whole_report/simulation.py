@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mptstan import settings
 from mptstan.errors import DataError, SpecificationError
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.whole_report.circle import as_displays, circular_mean, wrap
 from mptstan.whole_report.observers.base import Observer, check_observer

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mptstan import settings
 from mptstan.errors import ConvergenceWarning, DataError, SpecificationError
 from mptstan.files import read_text
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.results.diagnostics import Diagnostics
 from mptstan.results.statistics import COLUMNS, summarise

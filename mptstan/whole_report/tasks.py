@@ -6,8 +6,8 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.whole_report.circle import TURN, steps, wrap
 from mptstan.whole_report.limits import MAX_DISCRETE_VALUES, MAX_DISPLAYS, MAX_SET_SIZE

@@ -1,4 +1,4 @@
-"""Populations in which each probability is independently beta or truncated normal."""
+"""What the populations share whose probabilities are independent, and not probit traits."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -8,30 +8,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from mptstan import priors as p
-from mptstan.errors import DataError, SpecificationError
+from mptstan.errors import DataError
 from mptstan.families.approximation import Approximation
 from mptstan.families.blocks import LOG_ROOT_2PI, Block, Scalars, Values
 from mptstan.families.component import Component
 from mptstan.families.loadings import Loadings
 from mptstan.families.populations.base import (
     PSEUDO_SD,
-    Labelled,
     Population,
     Scenario,
     in_chunks,
     sobol_rows,
 )
-from mptstan.families.populations.effects import inside
 from mptstan.families.prior_book import PriorBook, PriorVector
 from mptstan.model import Floats
 
 _NODES = 32
+INSIDE = 1e-300, 1 - 1e-16
 
 type Pair = tuple[Floats, Floats]
 
 
-class _Bounded(Population):
+class Bounded(Population):
     """A person has a trait for each parameter and condition: the probit of its value.
 
     Each distribution has two numbers, in arrays (..., groups or people, traits). Stan's vectors
@@ -163,7 +161,7 @@ class _Bounded(Population):
         centre, sigma = self._approximate_centre[first], people.sigma[first]
         scatter = rng.uniform(-1, 1, (2, *centre.shape)) / np.bincount(c.rows.group)[:, None] ** 0.5
         centre, sigma = centre + 2 * sigma * scatter[0], sigma * np.exp(2 * scatter[1])
-        shares = _probit_normal(centre, sigma).clip(1e-4, 1 - 1e-4)
+        shares = probit_normal(centre, sigma).clip(1e-4, 1 - 1e-4)
         shape = 1 if self.condition is None else 2, len(self._labels)
         values = self._start(shares.mean(0).T.reshape(shape), shares.std(0).T.reshape(shape) + 1e-4)
         probits = self._to_shared @ found.weights[: len(c.names)]
@@ -206,7 +204,7 @@ class _Bounded(Population):
     def draw_latent(self, values: Values, rng: np.random.Generator) -> Floats:
         first, second = map(self._of_people, self._numbers(values))
         uniform = rng.random((len(first), self.component.rows.n_people, first.shape[-1]))
-        return np.asarray(special.ndtri(self._quantile((first, second), uniform).clip(*_INSIDE)))
+        return np.asarray(special.ndtri(self._quantile((first, second), uniform).clip(*INSIDE)))
 
     def log_latent(self, latent: Floats, values: Values) -> Floats:
         first, second = map(self._of_people, self._numbers(values))
@@ -228,7 +226,7 @@ class _Bounded(Population):
     def latent_moments(self, values: Values) -> Pair:
         numbers = self._numbers(values)
         low, high = (
-            special.ndtri(self._quantile(numbers, special.ndtr(z)).clip(*_INSIDE)) for z in [-1, 1]
+            special.ndtri(self._quantile(numbers, special.ndtr(z)).clip(*INSIDE)) for z in [-1, 1]
         )
         mean, sd = self._of_people((low + high) / 2), self._of_people((high - low) / 2)
         shape = len(mean), self.component.rows.n_people, mean.shape[-1]
@@ -273,151 +271,7 @@ class _Bounded(Population):
         return np.concatenate(means)
 
 
-_INSIDE = 1e-300, 1 - 1e-16
-
-
-class BetaPopulation(_Bounded):
-    """The beta-MPT model (Smith & Batchelder, 2010), with both shapes above 1."""
-
-    def __init__(self, component: Component, book: PriorBook) -> None:
-        super().__init__(component, book, None)
-        self._excess = book.vector("shape_minus_1", 2 * self._labels, p.Exponential(0.1))
-
-    @property
-    def _priors(self) -> dict[str, tuple[list[str], PriorVector, Floats]]:
-        labels = [f"shape{nth}[{label}]" for nth in [1, 2] for label in self._labels]
-        return {"excess": (labels, self._excess, self._excess.bounds)}
-
-    def context(self) -> dict[str, object]:
-        return super().context() | {"kind": "beta"}
-
-    def _numbers(self, values: Values) -> Pair:
-        first, second = np.split(1 + self._get(values, "excess"), 2, axis=1)
-        return self._by_group(first), self._by_group(second)
-
-    def _moments(self, numbers: Pair) -> Pair:
-        total = numbers[0] + numbers[1]
-        mean = numbers[0] / total
-        return mean, np.sqrt(mean * (1 - mean) / (total + 1))
-
-    def _quantile(self, numbers: Pair, probability: Floats | float) -> Floats:
-        return np.asarray(special.betaincinv(*numbers, probability))
-
-    def _log_density(self, numbers: Pair, latent: Floats) -> Floats:
-        powers, logs = self._terms(numbers, latent)
-        return np.asarray(powers[0] * logs[0] + powers[1] * logs[1] - special.betaln(*numbers))
-
-    def _terms(self, numbers: Pair, latent: Floats) -> tuple[Pair, Pair]:
-        logs = special.log_ndtr(latent), special.log_ndtr(-latent)
-        return (numbers[0] - 1, numbers[1] - 1), logs
-
-    def _start(self, mean: Floats, sd: Floats) -> dict[str, ArrayLike]:
-        size = (mean * (1 - mean) / sd**2 - 1)[0].clip(None, 60)
-        excess = (size * np.array([mean[0], 1 - mean[0]]) - 1).clip(0.2)
-        return {"total": excess.sum(axis=0), "balance": excess[0] / excess.sum(axis=0)}
-
-    def own_quantities(self, values: Values) -> dict[str, Labelled]:
-        first, second = np.split(1 + self._get(values, "excess"), 2, axis=1)
-        found = {"shape1": first, "shape2": second, "sd": self._moments((first, second))[1]}
-        return {name: Labelled(self._labels, draws) for name, draws in found.items()}
-
-
-class TruncatedNormal(_Bounded):
-    """Normal distributions cut to (0, 1), whose means may differ by `eps` between two conditions.
-
-    As in Lee, Mistry & Menon (2022), a person's values in the conditions are independent.
-    """
-
-    def __init__(self, component: Component, book: PriorBook, condition: str | None) -> None:
-        super().__init__(component, book, condition)
-        keys = self._labels
-        self._vectors = {
-            "mu": book.vector("mu", keys, p.Uniform(0, 1)),
-            "sigma": book.vector("sigma", keys, p.Uniform(0, 1)),
-        }
-        if condition is not None:
-            self._vectors["eps"] = book.vector("eps", keys, p.Normal(0, 0.3))
-        if (self._vectors["mu"].bounds[0] >= 1).any():
-            raise SpecificationError("The truncated normal's mu lies between 0 and 1.")
-
-    @cached_property
-    def _priors(self) -> dict[str, tuple[list[str], PriorVector, Floats]]:
-        bounds = {
-            "mu": self._vectors["mu"].bounds.clip(0, 1),
-            "sigma": self._vectors["sigma"].bounds,
-            "eps": np.outer([-1, 1], [np.inf] * len(self._labels)),
-        }
-        return {
-            name: ([f"{name}[{label}]" for label in self._labels], vector, bounds[name])
-            for name, vector in self._vectors.items()
-        }
-
-    def context(self) -> dict[str, object]:
-        return super().context() | {"kind": "truncated_normal"}
-
-    def _numbers(self, values: Values) -> Pair:
-        mu, sigma = self._get(values, "mu"), self._get(values, "sigma")
-        if self.condition is not None:
-            half = self._get(values, "eps") / 2
-            mu, sigma = np.hstack([mu - half, mu + half]), np.tile(sigma, 2)
-        return self._by_group(mu), self._by_group(sigma)
-
-    def _moments(self, numbers: Pair) -> Pair:
-        mu, sigma = numbers
-        ends, log_mass = np.array([-mu, 1 - mu]) / sigma, _log_mass(mu, sigma)
-        heights = np.exp(-(ends**2) / 2 - LOG_ROOT_2PI - log_mass)
-        shift = heights[0] - heights[1]
-        variance = 1 + ends[0] * heights[0] - ends[1] * heights[1] - shift**2
-        return (mu + sigma * shift).clip(0, 1), sigma * np.sqrt(variance.clip(0))
-
-    def _quantile(self, numbers: Pair, probability: Floats | float) -> Floats:
-        """Mirrored so that the mean lies above 1/2, and the range in the accurate lower tail."""
-        mu, sigma = numbers
-        high, far = mu >= 0.5, 0.5 + abs(mu - 0.5)
-        with np.errstate(divide="ignore"):
-            inner = np.log(np.where(high, probability, 1 - probability)) + _log_mass(mu, sigma)
-        x = far + sigma * special.ndtri_exp(np.logaddexp(special.log_ndtr(-far / sigma), inner))
-        return np.asarray(np.where(high, x, 1 - x).clip(0, 1))
-
-    def _log_density(self, numbers: Pair, latent: Floats) -> Floats:
-        mu, sigma = numbers
-        constant = np.log(sigma) + LOG_ROOT_2PI + _log_mass(mu, sigma)
-        return np.asarray(-(((special.ndtr(latent) - mu) / sigma) ** 2) / 2 - constant)
-
-    def _terms(self, numbers: Pair, latent: Floats) -> tuple[Pair, Pair]:
-        mu, sigma = numbers
-        origin = mu.mean(axis=0)  # From 0, a small SD would make the two terms cancel.
-        x = special.ndtr(latent) - origin
-        return ((mu - origin) / sigma**2, -0.5 / sigma**2), (x, x**2)
-
-    def _observation(self) -> Pair:
-        """As probabilities: the probit scale would magnify a narrow population that nears 1."""
-        people, centre = self.approximation.people, self._approximate_centre
-        before = _probit_normal(centre, people.sigma)
-        after = _probit_normal(centre + people.effects, people.variances**0.5)
-        known, unknown = (1 / (x.var(axis=0) + 1e-12) for x in [after, before])
-        precision = (known - unknown).clip(1e-2 * unknown)
-        return after.mean(0) + (after - before).mean(0) * unknown / precision, precision
-
-    def _start(self, mean: Floats, sd: Floats) -> dict[str, ArrayLike]:
-        return {
-            "mu": inside(mean.mean(axis=0), self._priors["mu"][2]),
-            "sigma": inside(sd.mean(axis=0), self._priors["sigma"][2]),
-            "eps": mean[-1] - mean[0],
-        }
-
-    def own_quantities(self, values: Values) -> dict[str, Labelled]:
-        return {name: Labelled(self._labels, self._get(values, name)) for name in self._vectors}
-
-
-def _probit_normal(mean: Floats, sd: Floats) -> Floats:
+def probit_normal(mean: Floats, sd: Floats) -> Floats:
     """Return evenly spaced quantiles, along a new first axis."""
     nodes = special.ndtri((np.arange(_NODES) + 0.5) / _NODES)
     return np.asarray(special.ndtr(mean + np.multiply.outer(nodes, sd)))
-
-
-def _log_mass(mu: Floats, sigma: Floats) -> Floats:
-    """Return the log of a normal distribution's mass between 0 and 1."""
-    distance = abs(mu - 0.5)
-    upper, lower = (special.log_ndtr((end - distance) / sigma) for end in [0.5, -0.5])
-    return np.asarray(upper + np.log(-np.expm1(lower - upper)))

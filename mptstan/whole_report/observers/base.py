@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mptstan import settings
 from mptstan.errors import SpecificationError
-from mptstan.ml import settings
 from mptstan.model import Floats
 from mptstan.whole_report.circle import as_displays
 from mptstan.whole_report.limits import MAX_KAPPA_OBS, MIN_KAPPA_OBS

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import poch
 
-from mptstan.ml import settings
+from mptstan import settings
 from mptstan.model import Floats, Ints
 from mptstan.whole_report.circle import TURN
 from mptstan.whole_report.limits import MAX_MIXTURE_SET_SIZE

@@ -1,5 +1,6 @@
 """Checks of the numbers that users pass as settings."""
 
+import secrets
 from numbers import Integral, Real
 
 import numpy as np
@@ -38,3 +39,8 @@ def generator(seed: Seed) -> np.random.Generator:
     if seed is not None and not isinstance(seed, np.random.Generator):
         whole("seed", seed, 0, 2**64)
     return np.random.default_rng(seed)
+
+
+def seed_or_new(seed: object) -> int:
+    """Return the user's seed, or else draw one that the result can report."""
+    return secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, 2**64)
