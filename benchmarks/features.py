@@ -78,7 +78,7 @@ def features(people):
         "plots.people": lambda: plots.people(fit, ax=Sheet().subplots()).figure.savefig("x.png"),
         "report": lambda: fit.report("fit.html"),
         "multiverse, by maximum likelihood": lambda: multiverse(
-            MODEL, table, versions=["complete pooling ML", "no pooling ML"], seed=1
+            MODEL, table, versions=["pooled ML", "per-person ML", "population ML"], seed=1
         ),
         "fit_ml, pooled": lambda: repr(mptstan.fit_ml(MODEL, table)),
         "fit_ml, by person": lambda: repr(mptstan.fit_ml(MODEL, table, by="participant")),
