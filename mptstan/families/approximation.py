@@ -16,6 +16,7 @@ from mptstan.model import Floats, Ints
 
 _ITERATIONS = 16
 _POINTS = 4
+_BLOCK_VALUES = 2**16
 _LIMIT = 5.0  # Traits beyond this leave no gradient to come back by.
 
 
@@ -169,16 +170,20 @@ class Approximation:
         spread = people.design @ np.linalg.cholesky(people.covariance)[people.index]
         n, k = probits.shape
         log_likelihood, gradient, information = np.zeros(n), np.zeros((n, k)), np.zeros((n, k, k))
-        for point in self._points:
-            at = (probits + spread @ point).clip(-_LIMIT, _LIMIT)
+        step = max(1, _BLOCK_VALUES // (self._counts.size * max(k, 1)))
+        for start in range(0, len(self._points), step):
+            offsets = np.moveaxis(spread @ self._points[start : start + step].T, -1, 0)
+            at = (probits + offsets).clip(-_LIMIT, _LIMIT)
             shares = ndtr(at)
             chance = self._tree.probabilities(shares) + 1e-300
-            scores = self._tree.jacobian(shares) * normal_density(at)[:, None] / chance[..., None]
-            log_likelihood += (self._counts * np.log(chance)).sum(axis=1)
-            gradient += np.einsum("rc,rck->rk", self._counts, scores)
+            scores = (
+                self._tree.jacobian(shares) * normal_density(at)[..., None, :] / chance[..., None]
+            )
+            log_likelihood += (self._counts * np.log(chance)).sum(axis=(0, 2))
+            gradient += np.einsum("rc,prck->rk", self._counts, scores)
             # Observed counts too, as expected ones understate the curvature at a surprise.
             cells = (self._trials * chance + self._counts) / 2
-            information += (scores * cells[..., None]).mT @ scores
+            information += ((scores * cells[..., None]).mT @ scores).sum(axis=0)
         n_points = len(self._points)
         # Keeps the matrices invertible where parameters trade off and counts are huge.
         information += 1e-10 * np.trace(information, axis1=1, axis2=2)[:, None, None] * np.eye(k)

@@ -86,7 +86,16 @@ class Fit(Methods):
         probability
             The mass between `lower` and `upper`.
         """
-        rows = {text: self._evaluate(text) for text in map(_text, expressions)} or self._group
+        if not expressions and probability == 0.95:
+            return self._summary.copy()
+        rows = {text: self._evaluate(text) for text in map(_text, expressions)}
+        return self._summarise_group(rows or self._group, probability)
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return self._summarise_group(self._group, 0.95)
+
+    def _summarise_group(self, rows: Mapping[str, Floats], probability: float) -> pd.DataFrame:
         for text, draws in rows.items():
             if draws.ndim > 2:
                 raise SpecificationError(
