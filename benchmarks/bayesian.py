@@ -98,20 +98,22 @@ def measure(command, variables):
 
 
 def run(program, job, seed, folder, variables):
-    out = folder / "out"
+    out = folder / f"{program}-{seed}"
     if program == "mptstan":
         command = [sys.executable, "-m", "mptstan", "fit", job.model, job.counts, *job.options]
-        seconds, peak = measure([*command, "--seed", seed, "--out", out], variables)
+        command += ["--seed", seed, "--out", out]
+    else:
+        in_r = NEEDS[program][0] == "Rscript"
+        command = [NEEDS[program][0], PEERS / f"with_{program}.{'R' if in_r else 'py'}"]
+        command += [job.name, job.counts, seed, out, *[job.model] * in_r]
+    seconds, peak = measure(command, variables)
+    if seconds == PATIENCE:
+        return {"seconds": seconds, "ess": np.nan, "to_400": seconds, "MB": peak}
+    if program == "mptstan":
         summary = pd.read_csv(out / "summary.csv", index_col=0)
         ess = summary.filter(regex=r"^(mu|sigma|beta|eps)\[", axis=0)["ess_bulk"].min()
         shutil.rmtree(out)
     else:
-        in_r = NEEDS[program][0] == "Rscript"
-        script = [NEEDS[program][0], PEERS / f"with_{program}.{'R' if in_r else 'py'}"]
-        arguments = [job.name, job.counts, seed, out, *[job.model] * in_r]
-        seconds, peak = measure([*script, *arguments], variables)
-        if seconds == PATIENCE:
-            return {"seconds": seconds, "ess": np.nan, "to_400": seconds, "MB": peak}
         table = np.loadtxt(out)
         draws = table[:, 1:].reshape(len(set(table[:, 0])), -1, table.shape[1] - 1)
         ess = summarise(draws)[:, COLUMNS.index("ess_bulk")].min()

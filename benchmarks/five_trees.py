@@ -81,7 +81,9 @@ def main():
     parser.add_argument("people", type=int)
     parser.add_argument("trees", nargs="*", default=TREES)
     parser.add_argument("--peers", nargs="*", default=["numpyro", "nutpie", "treebugs"])
+    parser.add_argument("--patience", type=int, default=bayesian.PATIENCE, help="seconds for a run")
     given = parser.parse_args()
+    bayesian.PATIENCE = given.patience
     programs = ["mptstan", *filter(bayesian.installed, given.peers)]
     table = pd.DataFrame(row for tree in given.trees for row in times(tree, given.people, programs))
     for cache in ["cold", "warm"]:
