@@ -18,8 +18,8 @@ from mptstan.stan.identifiers import identifiers
 from mptstan.stan.render import render
 from mptstan.stan.run import ChainState
 
-# Spelling out doubles the speed and costs a compile, whose time grows with the branches.
-_SPELLED_FROM_WORK = 10_000
+# From here, a tree's second fit has paid for its compile, whose time grows with the branches.
+_SPELLED_FROM_WORK = 50_000
 _SPELLED_UP_TO_BRANCHES = 500
 
 

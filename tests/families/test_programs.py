@@ -10,6 +10,7 @@ import pytest
 
 from mptstan import Hierarchical, Individual, Mixture, Model, Regression, models, stan_code
 from mptstan.priors import HalfNormal
+from mptstan.sampling.prepared import Prepared
 from mptstan.stan.identifiers import without_comments
 from mptstan.stan.progress import Progress
 from mptstan.stan.toolchain import toolchain
@@ -146,3 +147,11 @@ def test_options_and_kinds_of_prior_share_one_program_for_each_population():
     ]
     for cases in [probit, beta]:
         assert len({tuple(code(stan_code(*case, tree_as_data=True))) for case in cases}) == 1
+
+
+@pytest.mark.parametrize(("people", "compiles"), [(2499, False), (2500, True)])
+def test_only_a_large_job_compiles_its_tree(people, compiles):
+    model = models.two_back()  # It has 20 branches.
+    counts = pd.DataFrame(1, range(people), model.categories)
+    prepared = Prepared.of(model, counts, Hierarchical(), None)
+    assert (prepared.sampled == prepared.readable) == compiles

@@ -116,7 +116,6 @@ def test_a_large_simulated_regression_recovers_its_weights():
         models.two_back(), simulated.two_back_study(), Regression(simulated.FORMULA), seed=1
     )
     assert fit.converged
-    assert fit.sampled_code == fit.stan_code
     truth = {f"beta[{p}, {x}]": w for p, row in simulated.WEIGHTS.items() for x, w in row.items()}
     truth |= {f"mu[{name}]": value for name, value in simulated.MU.items()}
     truth |= {f"sigma[{name}]": value for name, value in simulated.SIGMA.items()}
