@@ -116,11 +116,14 @@ def run_until_finished[F: Fit](
         hurried = request.tune is None and total.tune < _TUNE
         if tighten or (hurried and found.shortfall > 5):
             # Draws that came with divergences may be biased, so none of them is kept.
-            target = request.target_accept or (
-                tighter[0] if tighten else TARGETS[not total.keep_metric]
+            target = tighter[0] if tighten else max(total.target_accept, TARGETS[0])
+            # As short as the first round, since divergences that come again mostly come soon.
+            total = step = replace(
+                first,
+                tune=_TUNE if hurried else total.tune,
+                target_accept=request.target_accept or target,
+                keep_metric=False,
             )
-            tune = _TUNE if hurried else total.tune
-            total = step = replace(total, tune=tune, target_accept=target, keep_metric=False)
             stage, kept = "Sampling again, more carefully", {}
         elif found.failing and request.draws is None and total.draws < budget and not hopeless:
             # A check costs little, and the worst diagnostic overstates what is missing.

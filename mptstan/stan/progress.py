@@ -15,7 +15,7 @@ class Progress:
 
     def announce(self, message: str) -> None:
         """Tell of something that takes long or changes the machine, even in a log."""
-        print(message, file=sys.stderr, flush=True)
+        print(f"{message}\n", end="", file=sys.stderr, flush=True)  # Whole, also among threads.
 
     def stage(self, description: str, total: int | None = None) -> None:
         """Begin a stage of `total` steps."""
