@@ -46,6 +46,7 @@ if __name__ == "__main__":
     for people, branches in [(100, 20), (1000, 20), (10_000, 20), (100, 200), (100, 2000)]:
         paths, milliseconds, peak = cost(people, branches)
         print(
-            f"{people} people, {branches} branches, {paths} paths: {milliseconds:.2f} ms, {peak:.0f} MB"
+            f"{people} people, {branches} branches, {paths} paths: {milliseconds:.2f} ms",
+            f"{peak:.0f} MB",
         )
     print(f"1000 people, 20 branches, in the slow layout: {cost(1000, 20, ())[1]:.2f} ms")
