@@ -88,7 +88,9 @@ def main():
     table = pd.DataFrame(row for tree in given.trees for row in times(tree, given.people, programs))
     for cache in ["cold", "warm"]:
         seconds = table.pivot(index="tree", columns="program", values=cache)
-        ratios = seconds.div(seconds.pop("mptstan"), axis=0)
+        ours = seconds.pop("mptstan")
+        # Where our own run was stopped, the ratio is unknown, and counts as the worst.
+        ratios = seconds.div(ours.where(ours < given.patience, np.inf), axis=0)
         ratios["faster"] = ratios.drop(columns="treebugs", errors="ignore").min(axis=1)
         ratios.loc["median"] = ratios.median()
         print(f"\nRatios, {cache}:\n{ratios.round(1).to_string()}")

@@ -19,7 +19,7 @@ TARGETS = (0.8, 0.9, 0.95, 0.99, 0.999)
 """The acceptance rates that are tried in turn while transitions diverge."""
 
 _TUNE = 300
-# The best rate for very many, nearly normal dimensions (Beskos et al., 2013).
+# Very many, nearly normal dimensions bear longer steps, which halve the gradients of a draw.
 _QUICK_TARGET = 0.65
 _LARGE = 1000  # Rows times free parameters.
 _STORED_VALUES = 20_000_000
