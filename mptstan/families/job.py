@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from mptstan.families.approximation import refine
 from mptstan.families.classes import first_guess
-from mptstan.families.likelihood import spell, tree_data
 from mptstan.families.populations import Population
 from mptstan.families.rows import Rows, summing
+from mptstan.families.spelling import spell
+from mptstan.families.steps import tree_data
 from mptstan.model import Floats, Model
 from mptstan.priors import Prior, describe_priors
 from mptstan.stan.identifiers import identifiers

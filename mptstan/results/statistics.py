@@ -3,22 +3,28 @@
 They equal ArviZ's, which works one quantity at a time and is slow to import.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy.special import ndtri
 
 from mptstan.model import Floats
+from mptstan.stan.run import allowed_cores
 
 COLUMNS = ["mean", "sd", "lower", "upper", "ess_bulk", "ess_tail", "r_hat"]
 _CHUNK_VALUES = 2**17
+_THREADS = 4
 
 
 def summarise(draws: Floats, probability: float = 0.95) -> Floats:
     """Map draws (chain, draw, quantities) to (quantities, COLUMNS), with central intervals."""
     step = max(1, _CHUNK_VALUES // (draws.shape[0] * draws.shape[1]))
-    chunks = [
-        _summarise(np.moveaxis(draws[..., start : start + step], -1, 0).copy(), probability)
-        for start in range(0, draws.shape[-1], step)
-    ]
+
+    def chunk(start: int) -> Floats:
+        return _summarise(np.moveaxis(draws[..., start : start + step], -1, 0).copy(), probability)
+
+    with ThreadPoolExecutor(min(_THREADS, allowed_cores())) as pool:
+        chunks = list(pool.map(chunk, range(0, draws.shape[-1], step)))
     return np.concatenate([np.empty((0, len(COLUMNS))), *chunks])
 
 

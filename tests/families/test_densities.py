@@ -50,7 +50,7 @@ def test_individual_on_random_trees(seed, tmp_path):
     check_individual(random_trees(seed), 1 + seed % 5, tmp_path, True, seed)
 
 
-def test_square_matrices_are_not_multiplied_elementwise(tmp_path):
+def test_as_many_people_as_parameters_or_categories(tmp_path):
     paths = [("t", "x", (("a", True),)), ("t", "y", (("a", False),))]
     paths += [("u", "x", (("b", True),)), ("u", "y", (("b", False),))]
     paths += [("v", "x", (("c", True),)), ("v", "y", (("c", False),))]

@@ -52,7 +52,7 @@ def test_a_default_fit_is_finished_and_of_its_familys_type(name):
     assert not fit.idata["sample_stats"]["diverging"].any()
     assert "Converged" in repr(fit)
     assert "vector[n_" in fit.stan_code
-    assert "not_powers" in fit.sampled_code
+    assert "n_steps" in fit.sampled_code
 
 
 @pytest.mark.parametrize("name", FAMILIES)

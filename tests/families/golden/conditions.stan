@@ -43,7 +43,7 @@ parameters {
 }
 transformed parameters {
   matrix[n_people, n_traits] own;  // each person's probabilities
-  real log_population;
+  real log_population = 0;
   {
     vector[n_groups * n_traits] centre = append_row(mu - eps / 2, mu + eps / 2);
     vector[n_groups * n_traits] spread = append_row(sigma, sigma);
@@ -98,7 +98,7 @@ transformed parameters {
     own = own_centre + own_spread .* inv_Phi(own);
     own = abs(1 - abs(1 - own));  // in case rounding leaves the range
     matrix[n_people, n_traits] log_density = log(width) - square(effect) / 2;
-    log_population = sum(log_density);
+    log_population += sum(log_density);
   }
 }
 model {

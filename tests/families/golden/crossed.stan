@@ -78,54 +78,62 @@ transformed parameters {
   }
   // The effects of a crossed factor's levels
   matrix[n_units_item, n_traits_item] offsets_item;
-  real log_population_item;
+  real log_population_item = 0;
   {
-    matrix[n_units_item, n_traits_item] centre;
-    centre = means_item * (slope * intercepts_item);
-    offsets_item = centre;
+    matrix[n_columns, n_traits_item] on_level = slope * intercepts_item;
+    offsets_item = means_item * on_level;
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
     matrix[n_traits_item, n_traits_item] L_cor = L_rho_item[order_item];
     L_cor = cholesky_decompose(tcrossprod(L_cor));
-    L_cor = L_cor[sort_indices_asc(order_item)];
-    matrix[n_traits_item, n_traits_item] L_cov = diag_pre_multiply(sigma_item, L_cor);
-    vector[n_traits_item] spread = diagonal(L_cov[order_item]);
-    matrix[n_units_item, n_traits_item] pull = diag_post_multiply(precision_item, spread);
-    matrix[n_units_item, n_traits_item] width = diag_post_multiply(pull, spread);
-    width = inv_sqrt(1 + width);
-    pull = pull .* square(width);
-    matrix[n_units_item, n_traits_item] effect = width .* raw_item;
+    array[n_traits_item] vector[n_units_item] effects;
     for (nth in 1 : n_traits_item) {
-      vector[n_units_item] gap = rough_item[ : , nth] - offsets_item[ : , order_item[nth]];
-      effect[ : , nth] += pull[ : , nth] .* gap;
-      offsets_item += effect[ : , nth] * L_cov[ : , nth]';
+      int place = order_item[nth];
+      // The trait's mean and SD, given the effects before it
+      vector[n_units_item] given = offsets_item[ : , place];
+      for (other in 1 : nth - 1) {
+        real link = sigma_item[place] * L_cor[nth, other];
+        given = fma(effects[other], link, given);
+      }
+      real spread = sigma_item[place] * L_cor[nth, nth];
+      vector[n_units_item] pull = rep_vector(spread, n_units_item);
+      pull = pull .* precision_item[ : , nth];
+      vector[n_units_item] width = inv_sqrt(fma(pull, spread, 1));
+      vector[n_units_item] effect = rough_item[ : , nth] - given;
+      effect = width .* fma(width .* pull, effect, raw_item[ : , nth]);
+      effects[nth] = effect;
+      offsets_item[ : , place] = fma(effect, spread, given);
+      // The effects' normal density, and the Jacobian of the narrowing
+      log_population_item += sum(log(width)) - dot_self(effect) / 2;
     }
-    // The effects' normal density, and the Jacobian of the narrowing
-    log_population_item = sum(log(width) - square(effect) / 2);
-    offsets_item -= centre;
+    offsets_item -= means_item * on_level;
   }
-  real log_population;
+  real log_population = 0;
   {
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
     matrix[n_traits, n_traits] L_cor = L_rho[order];
     L_cor = cholesky_decompose(tcrossprod(L_cor));
-    L_cor = L_cor[sort_indices_asc(order)];
-    matrix[n_traits, n_traits] L_cov = diag_pre_multiply(sigma, L_cor);
-    vector[n_traits] spread = diagonal(L_cov[order]);
-    matrix[n_people, n_traits] pull = diag_post_multiply(precision, spread);
-    matrix[n_people, n_traits] width = diag_post_multiply(pull, spread);
-    width = inv_sqrt(1 + width);
-    pull = pull .* square(width);
-    matrix[n_people, n_traits] effect = width .* raw;
+    array[n_traits] vector[n_people] effects;
     for (nth in 1 : n_traits) {
-      vector[n_people] gap = rough[ : , nth] - trait[ : , order[nth]];
-      effect[ : , nth] += pull[ : , nth] .* gap;
-      trait += effect[ : , nth] * L_cov[ : , nth]';
+      int place = order[nth];
+      // The trait's mean and SD, given the effects before it
+      vector[n_people] given = trait[ : , place];
+      for (other in 1 : nth - 1) {
+        real link = sigma[place] * L_cor[nth, other];
+        given = fma(effects[other], link, given);
+      }
+      real spread = sigma[place] * L_cor[nth, nth];
+      vector[n_people] pull = rep_vector(spread, n_people);
+      pull = pull .* precision[ : , nth];
+      vector[n_people] width = inv_sqrt(fma(pull, spread, 1));
+      vector[n_people] effect = rough[ : , nth] - given;
+      effect = width .* fma(width .* pull, effect, raw[ : , nth]);
+      effects[nth] = effect;
+      trait[ : , place] = fma(effect, spread, given);
+      // The effects' normal density, and the Jacobian of the narrowing
+      log_population += sum(log(width)) - dot_self(effect) / 2;
     }
-    // The effects' normal density, and the Jacobian of the narrowing
-    matrix[n_people, n_traits] log_density = log(width) - square(effect) / 2;
-    log_population = sum(log_density);
   }
 }
 model {

@@ -32,28 +32,32 @@ parameters {
 transformed parameters {
   // Each person's traits, on the probit scale, are normal around this mean
   matrix[n_people, n_free] trait = rep_vector(1, n_people) * mu';
-  real log_population;
+  real log_population = 0;
   {
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
     matrix[n_free, n_free] L_cor = L_rho[order];
     L_cor = cholesky_decompose(tcrossprod(L_cor));
-    L_cor = L_cor[sort_indices_asc(order)];
-    matrix[n_free, n_free] L_cov = diag_pre_multiply(sigma, L_cor);
-    vector[n_free] spread = diagonal(L_cov[order]);
-    matrix[n_people, n_free] pull = diag_post_multiply(precision, spread);
-    matrix[n_people, n_free] width = diag_post_multiply(pull, spread);
-    width = inv_sqrt(1 + width);
-    pull = pull .* square(width);
-    matrix[n_people, n_free] effect = width .* raw;
+    array[n_free] vector[n_people] effects;
     for (nth in 1 : n_free) {
-      vector[n_people] gap = rough[ : , nth] - trait[ : , order[nth]];
-      effect[ : , nth] += pull[ : , nth] .* gap;
-      trait += effect[ : , nth] * L_cov[ : , nth]';
+      int place = order[nth];
+      // The trait's mean and SD, given the effects before it
+      vector[n_people] given = trait[ : , place];
+      for (other in 1 : nth - 1) {
+        real link = sigma[place] * L_cor[nth, other];
+        given = fma(effects[other], link, given);
+      }
+      real spread = sigma[place] * L_cor[nth, nth];
+      vector[n_people] pull = rep_vector(spread, n_people);
+      pull = pull .* precision[ : , nth];
+      vector[n_people] width = inv_sqrt(fma(pull, spread, 1));
+      vector[n_people] effect = rough[ : , nth] - given;
+      effect = width .* fma(width .* pull, effect, raw[ : , nth]);
+      effects[nth] = effect;
+      trait[ : , place] = fma(effect, spread, given);
+      // The effects' normal density, and the Jacobian of the narrowing
+      log_population += sum(log(width)) - dot_self(effect) / 2;
     }
-    // The effects' normal density, and the Jacobian of the narrowing
-    matrix[n_people, n_free] log_density = log(width) - square(effect) / 2;
-    log_population = sum(log_density);
   }
 }
 model {

@@ -64,27 +64,33 @@ transformed parameters {
   matrix[n_people, 2] log_joint;
   {
     // Component 1: model
+    vector[n_people] log_weight = rep_vector(0, n_people);
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
     matrix[n_free_1, n_free_1] L_cor = L_rho_1[order_1];
     L_cor = cholesky_decompose(tcrossprod(L_cor));
-    L_cor = L_cor[sort_indices_asc(order_1)];
-    matrix[n_free_1, n_free_1] L_cov = diag_pre_multiply(sigma_1, L_cor);
-    vector[n_free_1] spread = diagonal(L_cov[order_1]);
-    matrix[n_people, n_free_1] pull = diag_post_multiply(precision_1, spread);
-    matrix[n_people, n_free_1] width = diag_post_multiply(pull, spread);
-    width = inv_sqrt(1 + width);
-    pull = pull .* square(width);
-    matrix[n_people, n_free_1] effect = width .* raw_1;
+    array[n_free_1] vector[n_people] effects;
     for (nth in 1 : n_free_1) {
-      vector[n_people] gap = rough_1[ : , nth] - trait_1[ : , order_1[nth]];
-      effect[ : , nth] += pull[ : , nth] .* gap;
-      trait_1 += effect[ : , nth] * L_cov[ : , nth]';
+      int place = order_1[nth];
+      // The trait's mean and SD, given the effects before it
+      vector[n_people] given = trait_1[ : , place];
+      for (other in 1 : nth - 1) {
+        real link = sigma_1[place] * L_cor[nth, other];
+        given = fma(effects[other], link, given);
+      }
+      real spread = sigma_1[place] * L_cor[nth, nth];
+      vector[n_people] pull = rep_vector(spread, n_people);
+      pull = pull .* precision_1[ : , nth];
+      vector[n_people] width = inv_sqrt(fma(pull, spread, 1));
+      vector[n_people] effect = rough_1[ : , nth] - given;
+      effect = width .* fma(width .* pull, effect, raw_1[ : , nth]);
+      effects[nth] = effect;
+      trait_1[ : , place] = fma(effect, spread, given);
+      // The effects' normal density, and the Jacobian of the narrowing
+      log_weight += log(width) - square(effect) / 2;
     }
-    // The effects' normal density, and the Jacobian of the narrowing
-    matrix[n_people, n_free_1] log_density = log(width) - square(effect) / 2;
-    log_density += square(raw_1 / pseudo_1) / 2 + log(pseudo_1);
-    vector[n_people] log_weight = log_density * rep_vector(1, n_free_1);
+    log_weight += square(raw_1 / pseudo_1) * rep_vector(0.5, n_free_1);
+    log_weight += n_free_1 * log(pseudo_1);
     matrix[n_people, n_free_1] theta = Phi(trait_1);
     // Process probabilities
     vector[n_people] d = theta[ : , 1];
@@ -109,20 +115,23 @@ transformed parameters {
   }
   {
     // Component 2: guessing
+    vector[n_people] log_weight = rep_vector(0, n_people);
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
-    vector[n_free_2] spread = sigma_2;
-    matrix[n_people, n_free_2] pull = diag_post_multiply(precision_2, spread);
-    matrix[n_people, n_free_2] width = diag_post_multiply(pull, spread);
-    width = inv_sqrt(1 + width);
-    pull = pull .* square(width);
-    matrix[n_people, n_free_2] effect = width .* raw_2;
-    effect += pull .* (rough_2 - trait_2);
-    trait_2 += diag_post_multiply(effect, sigma_2);
-    // The effects' normal density, and the Jacobian of the narrowing
-    matrix[n_people, n_free_2] log_density = log(width) - square(effect) / 2;
-    log_density += square(raw_2 / pseudo_2) / 2 + log(pseudo_2);
-    vector[n_people] log_weight = log_density * rep_vector(1, n_free_2);
+    for (nth in 1 : n_free_2) {
+      vector[n_people] given = trait_2[ : , nth];
+      real spread = sigma_2[nth];
+      vector[n_people] pull = rep_vector(spread, n_people);
+      pull = pull .* precision_2[ : , nth];
+      vector[n_people] width = inv_sqrt(fma(pull, spread, 1));
+      vector[n_people] effect = rough_2[ : , nth] - given;
+      effect = width .* fma(width .* pull, effect, raw_2[ : , nth]);
+      trait_2[ : , nth] = fma(effect, spread, given);
+      // The effects' normal density, and the Jacobian of the narrowing
+      log_weight += log(width) - square(effect) / 2;
+    }
+    log_weight += square(raw_2 / pseudo_2) * rep_vector(0.5, n_free_2);
+    log_weight += n_free_2 * log(pseudo_2);
     matrix[n_people, n_free_2] theta = Phi(trait_2);
     // Process probabilities
     vector[n_people] psi = theta[ : , 1];

@@ -8,11 +8,16 @@ data {
   int<lower=1> n_categories;
   matrix<lower=0>[n_rows, n_categories] counts;
   int<lower=0> n_free;
-  int<lower=1> n_paths;
-  // Each path's powers of each p and each 1 - p, and what it adds to each category
-  matrix[n_free, n_paths] powers;
-  matrix[n_free, n_paths] not_powers;
-  matrix[n_paths, n_categories] constants;
+  // The tree is built up in nodes: each p, each 1 - p, the constants, and then the steps.
+  // A step adds the product of two nodes to the step before, or with a third number of 1, to 0.
+  int<lower=0> n_constants;
+  vector[n_constants] constants;
+  int<lower=1> n_steps;
+  array[n_steps, 3] int steps;
+  // The nodes that are probabilities of categories, and 1 for each category's
+  int<lower=1> n_outcomes;
+  array[n_outcomes] int outcomes;
+  matrix[n_categories, n_outcomes] pooling;
   int<lower=0> n_ranked;
   array[n_ranked] int ranked;  // the parameters with an order, from the top
   array[n_ranked, n_free] int under;  // 1 for each one just above
@@ -46,6 +51,8 @@ data {
 transformed data {
   // Keeps count * log(probability) at 0 where both are 0
   real tiny = 1e-300;
+  int n_given = 2 * n_free + n_constants;
+  matrix[n_rows, n_outcomes] pooled = counts * pooling;
 }
 parameters {
   vector[n_free] mu;  // the means on the probit scale
@@ -65,7 +72,7 @@ transformed parameters {
     trait = expected * intercepts;
     trait += rep_vector(1, n_people) * (beta' * on_random);
   }
-  real log_population;
+  real log_population = 0;
   {
     // Effects are standard normal. Each is sampled as `raw`, shifted and narrowed to
     // where its own data put it: centred if they say much, non-centred if little.
@@ -73,23 +80,27 @@ transformed parameters {
     if (n_linked > 1) {
       L_cor = L_rho[order];
       L_cor = cholesky_decompose(tcrossprod(L_cor));
-      L_cor = L_cor[sort_indices_asc(order)];
     }
-    matrix[n_traits, n_traits] L_cov = diag_pre_multiply(sigma, L_cor);
-    vector[n_traits] spread = diagonal(L_cov[order]);
-    matrix[n_people, n_traits] pull = diag_post_multiply(precision, spread);
-    matrix[n_people, n_traits] width = diag_post_multiply(pull, spread);
-    width = inv_sqrt(1 + width);
-    pull = pull .* square(width);
-    matrix[n_people, n_traits] effect = width .* raw;
+    array[n_traits] vector[n_people] effects;
     for (nth in 1 : n_traits) {
-      vector[n_people] gap = rough[ : , nth] - trait[ : , order[nth]];
-      effect[ : , nth] += pull[ : , nth] .* gap;
-      trait += effect[ : , nth] * L_cov[ : , nth]';
+      int place = order[nth];
+      // The trait's mean and SD, given the effects before it
+      vector[n_people] given = trait[ : , place];
+      for (other in 1 : min(nth, n_linked) - 1) {
+        real link = sigma[place] * L_cor[nth, other];
+        given = fma(effects[other], link, given);
+      }
+      real spread = sigma[place] * L_cor[nth, nth];
+      vector[n_people] pull = rep_vector(spread, n_people);
+      pull = pull .* precision[ : , nth];
+      vector[n_people] width = inv_sqrt(fma(pull, spread, 1));
+      vector[n_people] effect = rough[ : , nth] - given;
+      effect = width .* fma(width .* pull, effect, raw[ : , nth]);
+      effects[nth] = effect;
+      trait[ : , place] = fma(effect, spread, given);
+      // The effects' normal density, and the Jacobian of the narrowing
+      log_population += sum(log(width)) - dot_self(effect) / 2;
     }
-    // The effects' normal density, and the Jacobian of the narrowing
-    matrix[n_people, n_traits] log_density = log(width) - square(effect) / 2;
-    log_population = sum(log_density);
   }
 }
 model {
@@ -120,10 +131,25 @@ model {
     vector[n_rows] above_lowest = room .* theta[ : , place];
     theta[ : , place] = lowest[nth] + above_lowest;
   }
-  matrix[n_rows, n_free] log_p = log(theta + tiny);
-  matrix[n_rows, n_free] log_q = log((1 - theta) + tiny);
-  matrix[n_rows, n_paths] path = log_p * powers;
-  path = exp(path + log_q * not_powers);
-  matrix[n_rows, n_categories] chance = path * constants;
-  target += sum(counts .* log(chance + tiny));
+  array[n_given + n_steps] vector[n_rows] node;
+  vector[n_rows] nothing = rep_vector(tiny, n_rows);
+  for (nth in 1 : n_free) {
+    vector[n_rows] chance = theta[ : , nth];
+    node[nth] = chance;
+    node[n_free + nth] = 1 - chance;
+  }
+  for (nth in 1 : n_constants) {
+    node[2 * n_free + nth] = nothing + constants[nth];
+  }
+  vector[n_rows] running = nothing;
+  for (nth in 1 : n_steps) {
+    if (steps[nth, 3]) {
+      running = nothing;
+    }
+    running = fma(node[steps[nth, 1]], node[steps[nth, 2]], running);
+    node[n_given + nth] = running;
+  }
+  for (nth in 1 : n_outcomes) {
+    target += dot_product(pooled[ : , nth], log(node[outcomes[nth]]));
+  }
 }

@@ -1,13 +1,11 @@
-"""A model's trees as the templates take them: spelled out, or as matrices of powers."""
+"""A model's trees spelled out, as the readable program shows them."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-import numpy as np
-
-from mptstan.model import Branch, Floats, Model
+from mptstan.model import Branch, Model
 from mptstan.stan.identifiers import Namespace
 
 
@@ -81,27 +79,3 @@ def spell(model: Model, columns: Sequence[int], taken: Collection[str]) -> Spell
         ]
         trees[tree].categories.append(Category(variable, column + 1, products, own))
     return Spelled(parameters, list(trees.values()))
-
-
-def tree_data(model: Model, columns: Sequence[int]) -> dict[str, Floats | int]:
-    """Describe each distinct path by its powers, and by what it adds to each category."""
-    polynomials = model.category_polynomials
-    monomials = dict.fromkeys(
-        monomial for category in polynomials for monomial, _ in category.terms
-    )
-    path = {monomial: k for k, monomial in enumerate(monomials)}
-    position = {name: k for k, name in enumerate(model.parameters)}
-    powers = np.zeros((2, len(position), len(path)))
-    for monomial, k in path.items():
-        for name, *both in monomial:
-            powers[:, position[name], k] = both
-    constants = np.zeros((len(path), len(columns)))
-    for polynomial, column in zip(polynomials, columns, strict=True):
-        for monomial, constant in polynomial.terms:
-            constants[path[monomial], column] = constant
-    return {
-        "n_paths": len(path),
-        "powers": powers[0],
-        "not_powers": powers[1],
-        "constants": constants,
-    }
