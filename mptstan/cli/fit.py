@@ -50,7 +50,7 @@ def fit(
     target_accept: Annotated[float | None, Option(help="Stan's adapt_delta.")] = None,
     tree_as_data: Annotated[
         bool | None,
-        Option("--tree-as-data/--compile", help="Default: only large jobs compile their tree."),
+        Option("--tree-as-data/--compile", help="Default: only large crossed designs compile."),
     ] = None,
     stan: Annotated[Path | None, Option(help="An edited Stan program to run instead.")] = None,
     export: Annotated[

@@ -3,22 +3,29 @@
 
 def setup() -> None:
     """Install CmdStan if there is none, and compile the most used programs ahead of time."""
-    from concurrent.futures import ThreadPoolExecutor
+    from typing import Any
 
-    from mptstan.families import Hierarchical, Individual, Regression
+    from mptstan.families import Family, Hierarchical, Individual, Mixture, Regression
     from mptstan.models import two_high_threshold
     from mptstan.sampling import stan_code
-    from mptstan.stan.compile import executable
+    from mptstan.stan.compile import compile_ahead
     from mptstan.stan.progress import progress_bar
-    from mptstan.stan.run import allowed_cores
     from mptstan.stan.toolchain import cache_folder, toolchain
 
-    # The last stands for every other probit hierarchy or regression with one set of effects.
-    families = [Hierarchical(), Individual(), Regression("d ~ x"), Hierarchical(correlated=False)]
-    programs = [stan_code(two_high_threshold(), x, tree_as_data=True) for x in families]
-    # Two at once at most, as a compile takes over 1 GB.
-    with progress_bar() as bar, ThreadPoolExecutor(min(2, allowed_cores())) as pool:
+    model = two_high_threshold()
+    families: list[Family[Any]] = [
+        Hierarchical(by="group"),
+        Hierarchical(correlated=False),  # Stands for all other options of one group.
+        Regression("d ~ x"),
+        Hierarchical(),
+        Hierarchical(population="beta"),
+        Mixture({"other": model}),
+        Mixture(classes=2),
+        Individual(),
+    ]
+    programs = [stan_code(model, family, tree_as_data=True) for family in families]
+    with progress_bar() as bar:
         tools = toolchain(bar)
-        list(pool.map(lambda program: executable(program, tools, bar), programs))
+        compile_ahead(programs, tools, bar)
     print(f"CmdStan {tools.version} is in {tools.cmdstan}.")
     print(f"Compiled programs are in {cache_folder() / 'programs'}.")

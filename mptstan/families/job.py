@@ -63,6 +63,9 @@ class Job:
 
     @property
     def worth_compiling(self) -> bool:
+        """Only with crossed factors is it faster to spell a tree out, category by category."""
+        if not self.rows.crossed or len(self.populations) > 1:
+            return False
         branches = sum(len(model.branches) for model in self.models.values())
         work = len(self.rows.counts) * branches
         return work >= _SPELLED_FROM_WORK and branches <= _SPELLED_UP_TO_BRANCHES

@@ -69,8 +69,8 @@ def sample(
     progress
         Whether to show a bar. By default there is one in a terminal or a notebook.
     tree_as_data
-        Whether to run the program that takes any tree as data, or to compile the readable one,
-        which samples faster. By default, only large jobs compile.
+        Whether to run the program that takes any tree as data, or to compile the readable one.
+        By default only large jobs with crossed factors compile, as only they sample faster then.
     stan_code
         An edited program to run instead, as text or as a `pathlib.Path`.
     """

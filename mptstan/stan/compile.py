@@ -7,13 +7,16 @@ import re
 import shutil
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mptstan.errors import ToolchainError
 from mptstan.files import atomic
 from mptstan.stan.identifiers import without_comments
-from mptstan.stan.progress import Progress
+from mptstan.stan.progress import Progress, Silence
+from mptstan.stan.run import allowed_cores
 from mptstan.stan.toolchain import Toolchain, cache_folder, is_plain, locked
+from mptstan.text import counted
 
 OPTIMISED = ("STANCFLAGS=--O1",)
 """It miscompiles some code, so it is only for programs whose gradients are tested."""
@@ -23,7 +26,7 @@ def executable(
     program: str, tools: Toolchain, progress: Progress, flags: Sequence[str] = OPTIMISED
 ) -> Path:
     """Return the program's executable, compiling it unless the cache has it whole."""
-    entry = cache_folder() / "programs" / cache_key(program, tools, flags)
+    entry = _entry(program, tools, flags)
     if not _is_whole(entry):
         progress.stage("Compiling")
         with locked(entry):
@@ -31,6 +34,22 @@ def executable(
                 progress.announce("Compiling a new Stan program, once. This takes up to a minute.")
                 _build(program, tools, flags, entry)
     return entry
+
+
+def compile_ahead(programs: Sequence[str], tools: Toolchain, progress: Progress) -> None:
+    """Compile those that the cache lacks. Two run at once at most, as each takes over 1 GB."""
+    missing = [x for x in programs if not _is_whole(_entry(x, tools, OPTIMISED))]
+    if missing:
+        count = counted(len(missing), "Stan program")
+        progress.announce(f"Compiling {count}, once. Each takes up to a minute.")
+        progress.stage("Compiling", len(missing))
+    with ThreadPoolExecutor(min(2, allowed_cores())) as pool:
+        for _ in pool.map(lambda program: executable(program, tools, Silence()), missing):
+            progress.advance(1)
+
+
+def _entry(program: str, tools: Toolchain, flags: Sequence[str]) -> Path:
+    return cache_folder() / "programs" / cache_key(program, tools, flags)
 
 
 def _is_whole(entry: Path) -> bool:

@@ -22,7 +22,12 @@ OLDEST_VERSION = (2, 35)
 
 # With its templates instantiated in a precompiled header, clang takes under half of gcc's time.
 _CLANG = ["clangxx >=19,<24"] if platform.system() == "Linux" else []
-_SETTINGS = "\nPRECOMPILED_HEADERS = true\nCXXFLAGS_OPTIM = -fpch-instantiate-templates\nO = 2\n"
+# Eigen's assertions add a fifth to that, and Stan checks sizes and indices itself.
+_SETTINGS = """
+PRECOMPILED_HEADERS = true
+CXXFLAGS_OPTIM = -fpch-instantiate-templates -DEIGEN_NO_DEBUG
+O = 2
+"""
 _HEADER_RULE = "mptstan_header"
 _FOR_THIS_CPU = re.compile(r"^[^#\n]*(-m(arch|cpu)=native|-xHost)", re.MULTILINE)
 

@@ -149,9 +149,13 @@ def test_options_and_kinds_of_prior_share_one_program_for_each_population():
         assert len({tuple(code(stan_code(*case, tree_as_data=True))) for case in cases}) == 1
 
 
-@pytest.mark.parametrize(("people", "compiles"), [(2499, False), (2500, True)])
-def test_only_a_large_job_compiles_its_tree(people, compiles):
+@pytest.mark.parametrize(
+    ("rows", "formula", "compiles"),
+    [(2499, "(1 | item)", False), (2500, "(1 | item)", True), (5000, "item", False)],
+)
+def test_only_a_large_crossed_job_compiles_its_tree(rows, formula, compiles):
     model = models.two_back()  # It has 20 branches.
-    counts = pd.DataFrame(1, range(people), model.categories)
-    prepared = Prepared.of(model, counts, Hierarchical(), None)
+    counts = pd.DataFrame(1, range(rows), model.categories)
+    counts["person"], counts["item"] = divmod(counts.index, 10)
+    prepared = Prepared.of(model, counts, Regression(f"alpha ~ {formula}"), "person")
     assert (prepared.sampled == prepared.readable) == compiles
