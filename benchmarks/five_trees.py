@@ -1,7 +1,7 @@
 """Default fits of five trees against the peers: python -m benchmarks.five_trees SIZE [TREE ...].
 
 SIZE is a number of simulated people. From 100, they have two covariates that act on every
-parameter. Each program runs with empty caches, and then again; but from 5,000 people only once.
+parameter. A program that compiles runs with empty caches, and then `--repeats` times again.
 Run `mptstan setup` first. MPTSTAN_PEERS is as in `benchmarks.bayesian`.
 """
 
@@ -18,7 +18,7 @@ from benchmarks.peers.trees import JOBS
 from mptstan.sampling.prepared import Prepared
 
 TREES = ["source_monitoring", "two_back", "pair_clustering", "cni", "quad"]
-TREEBUGS_SHARES = 0.002, 0.02
+TREEBUGS_SHARES = 0.002, 0.01
 """With covariates, TreeBUGS runs these shares of its iterations, and its time is extrapolated."""
 
 
@@ -59,7 +59,7 @@ def extrapolated(job, folder):
     return np.polyval(np.polyfit(TREEBUGS_SHARES, seconds, 1), 1)
 
 
-def times(name, people, programs):
+def times(name, people, programs, repeats):
     """Yield each program's seconds to an ESS of 400, cold and warm."""
     with tempfile.TemporaryDirectory() as scratch:
         job, compiles = study(name, people, folder := Path(scratch))
@@ -68,10 +68,12 @@ def times(name, people, programs):
             if program == "treebugs" and job.options:
                 row = dict.fromkeys(["cold", "warm"], extrapolated(job, folder))
             else:
-                seeds = [2] if program == "treebugs" or people >= 5000 else [1, 2]
-                runs = [bayesian.run(program, job, seed, folder, caches) for seed in seeds]
-                row = {"cold": runs[0]["to_400"], "warm": runs[-1]["to_400"]}
-                row |= {key: runs[-1][key] for key in ["ess", "MB"]}
+                cached = compiles if program == "mptstan" else program != "treebugs"
+                seeds = range(1 if cached or not repeats else 2, repeats + 2)
+                runs = pd.DataFrame(bayesian.run(program, job, x, folder, caches) for x in seeds)
+                warm = runs.tail(max(1, repeats)).median()
+                row = {"cold": runs["to_400"][0] if cached else warm["to_400"]}
+                row |= {"warm": warm["to_400"]} | warm[["seconds", "ess", "MB"]].to_dict()
             print(name, program, *(f"{key}={x:.1f}" for key, x in row.items()), flush=True)
             yield {"tree": name, "program": program} | row
 
@@ -82,11 +84,14 @@ def main():
     parser.add_argument("trees", nargs="*", default=TREES)
     parser.add_argument("--peers", nargs="*", default=["numpyro", "nutpie", "treebugs"])
     parser.add_argument("--patience", type=int, default=bayesian.PATIENCE, help="seconds for a run")
+    parser.add_argument("--repeats", type=int, default=1, help="warm runs, whose median counts")
     given = parser.parse_args()
     bayesian.PATIENCE = given.patience
     programs = ["mptstan", *filter(bayesian.installed, given.peers)]
-    table = pd.DataFrame(row for tree in given.trees for row in times(tree, given.people, programs))
-    for cache in ["cold", "warm"]:
+    table = pd.DataFrame(
+        row for tree in given.trees for row in times(tree, given.people, programs, given.repeats)
+    )
+    for cache in ["cold", "warm"] if given.repeats else ["cold"]:
         seconds = table.pivot(index="tree", columns="program", values=cache)
         ours = seconds.pop("mptstan")
         # Where our own run was stopped, the ratio is unknown, and counts as the worst.
