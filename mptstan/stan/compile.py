@@ -6,14 +6,15 @@ import platform
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from itertools import batched
 from pathlib import Path
 
 from mptstan.errors import ToolchainError
 from mptstan.files import atomic
 from mptstan.stan.identifiers import without_comments
-from mptstan.stan.progress import Progress, Silence
+from mptstan.stan.progress import Progress
 from mptstan.stan.run import allowed_cores
 from mptstan.stan.toolchain import Toolchain, cache_folder, is_plain, locked
 from mptstan.text import counted
@@ -31,21 +32,26 @@ def executable(
         progress.stage("Compiling")
         with locked(entry):
             if not _is_whole(entry):
-                progress.announce("Compiling a new Stan program, once. This takes up to a minute.")
-                _build(program, tools, flags, entry)
+                progress.announce("Compiling a new Stan program, once. This takes about a minute.")
+                _build({entry: program}, tools, flags)
     return entry
 
 
 def compile_ahead(programs: Sequence[str], tools: Toolchain, progress: Progress) -> None:
     """Compile those that the cache lacks. Two run at once at most, as each takes over 1 GB."""
-    missing = [x for x in programs if not _is_whole(_entry(x, tools, OPTIMISED))]
+    by_entry = {_entry(program, tools, OPTIMISED): program for program in programs}
+    missing = [entry for entry in by_entry if not _is_whole(entry)]
     if missing:
         count = counted(len(missing), "Stan program")
-        progress.announce(f"Compiling {count}, once. Each takes up to a minute.")
+        progress.announce(f"Compiling {count}, once. Each takes under a minute.")
         progress.stage("Compiling", len(missing))
-    with ThreadPoolExecutor(min(2, allowed_cores())) as pool:
-        for _ in pool.map(lambda program: executable(program, tools, Silence()), missing):
-            progress.advance(1)
+    for entries in batched(missing, min(2, allowed_cores())):
+        with ExitStack() as locks:
+            for entry in sorted(entries):
+                locks.enter_context(locked(entry))
+            if wanted := {entry: by_entry[entry] for entry in entries if not _is_whole(entry)}:
+                _build(wanted, tools, OPTIMISED)
+        progress.advance(len(entries))
 
 
 def _entry(program: str, tools: Toolchain, flags: Sequence[str]) -> Path:
@@ -89,17 +95,22 @@ def _instructions() -> str:
     return flags[1] if flags else ""
 
 
-def _build(program: str, tools: Toolchain, flags: Sequence[str], entry: Path) -> None:
-    places = [place for place in [Path(tempfile.gettempdir()), entry.parent] if is_plain(place)]
+def _build(programs: Mapping[Path, str], tools: Toolchain, flags: Sequence[str]) -> None:
+    """Compile programs side by side, each into its entry."""
+    places = list(filter(is_plain, [Path(tempfile.gettempdir()), cache_folder() / "programs"]))
     if not places:
         raise ToolchainError(
             "make needs a folder without blanks or punctuation: set TMPDIR to one."
         )
     with tempfile.TemporaryDirectory(prefix="mptstan-", dir=places[0]) as folder:
-        target = Path(folder, "model")
-        target.with_suffix(".stan").write_text(program, encoding="utf-8")
-        tools.make([*flags, str(target)], Path(folder), "The Stan program")
-        with atomic(entry) as draft:
-            shutil.copy(target, draft)
-        with atomic(_seal(entry)) as draft:
-            draft.write_bytes(_digest(target))
+        targets = {entry: Path(folder, str(k or ""), "model") for k, entry in enumerate(programs)}
+        for entry, target in targets.items():
+            target.parent.mkdir(exist_ok=True)
+            target.with_suffix(".stan").write_text(programs[entry], encoding="utf-8")
+        arguments = [f"-j{len(targets)}", *flags, *map(str, targets.values())]
+        tools.make(arguments, Path(folder), "The Stan program")
+        for entry, target in targets.items():
+            with atomic(entry) as draft:
+                shutil.copy(target, draft)
+            with atomic(_seal(entry)) as draft:
+                draft.write_bytes(_digest(target))

@@ -24,13 +24,6 @@ class Progress:
         """Count finished steps. Any thread may call this."""
 
 
-class Silence(Progress):
-    """For one part of a task that is reported as a whole."""
-
-    def announce(self, message: str) -> None:
-        pass
-
-
 class _Bar(Progress):
     def __init__(self, bar: "rich.progress.Progress") -> None:
         self._bar, self._changing = bar, threading.Lock()

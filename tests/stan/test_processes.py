@@ -76,6 +76,23 @@ def test_an_interrupted_compile_leaves_nothing_and_four_fits_then_share_one(tmp_
     assert not list((tmp_path / "scratch").iterdir())
 
 
+def test_an_interrupted_setup_ends_its_compiles(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.38.0\n%/model:\n\tsleep 900\n")
+    variables = {"TMPDIR": "scratch", "CMDSTAN": "", "MPTSTAN_CACHE": "cache"}
+    process = subprocess.Popen(
+        [sys.executable, "-m", "mptstan", "setup"],
+        env=toolchain(Progress()).environment
+        | {name: str(tmp_path / place) for name, place in variables.items()},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for(lambda: running(tmp_path, "sleep"))
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    wait_for(lambda: not running(tmp_path))
+    assert not list((tmp_path / "scratch").iterdir())
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_chain_outlives_a_stopped_fit(stop, tmp_path):
     process = start(tmp_path, 10, "--tune", "2000000000", "--cores", "2")

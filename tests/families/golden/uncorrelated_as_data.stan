@@ -9,7 +9,7 @@ data {
   matrix<lower=0>[n_rows, n_categories] counts;
   int<lower=0> n_free;
   // The tree is built up in nodes: each p, each 1 - p, the constants, and then the steps.
-  // A step adds the product of two nodes to the step before, or with a third number of 1, to 0.
+  // A step adds the product of two nodes to a running sum. A third number of 1 starts a new sum.
   int<lower=0> n_constants;
   vector[n_constants] constants;
   int<lower=1> n_steps;
