@@ -63,6 +63,7 @@ class Batch:
         with ExitStack() as to_the_end:
             # One at a time, so that a plan which is started twice is submitted once.
             with holding(self.store.root / "submitting"):
+                self.store.clear_drafts("runs")
                 survey = self.survey()
                 todo = [x for x in todo if _is_ours(survey, x.key, waits=not isinstance(on, Slurm))]
                 self._forget_failures(todo, survey)

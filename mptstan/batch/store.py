@@ -71,8 +71,10 @@ class Store:
         """
         claim = self.claim(key)
         with holding(claim):
-            if claim.exists() or self.failure(key).exists():
-                self._clear_drafts(key)
+            # Listing all fits is slow, and only an earlier try can have left drafts there.
+            tried = claim.exists() or self.failure(key).exists()
+            for part in _PARTS if tried else ["running"]:
+                self.clear_drafts(part, key)
             self.note(claim, host=socket.gethostname(), pid=os.getpid(), job=job)
             self.failure(key).unlink(missing_ok=True)
             yield
@@ -82,10 +84,10 @@ class Store:
         """Write a claim, or the record of a run."""
         write_json(path, {"questions": self.questions, **facts})
 
-    def _clear_drafts(self, key: str) -> None:
-        for part in _PARTS:
-            for draft in (self.root / part).glob(f"{draft_prefix(Path(key))}*"):
-                shutil.rmtree(draft, ignore_errors=True)
+    def clear_drafts(self, part: str, key: str = "") -> None:
+        """Delete what killed writers left in a subfolder. The caller holds their lock."""
+        for draft in (self.root / part).glob(f"{draft_prefix(Path(key))}*"):
+            shutil.rmtree(draft, ignore_errors=True)
 
     def fail(self, key: str, error: BaseException) -> None:
         """Keep the cause, and below it the traceback."""

@@ -42,6 +42,14 @@ def coins(folder, **options):
     return Plan(COIN, data, folder, families=Individual(), **options)
 
 
+def test_drafts_of_a_record_and_of_a_claim_that_were_cut_off_are_cleared(tmp_path, thread):
+    key = coins(tmp_path / "first").run(thread).table["key"].iloc[0]
+    for name in ["runs/.partial-123-abc.json_x", f"running/.partial-{key}.json_x"]:
+        (tmp_path / "second" / name).mkdir(parents=True)
+    assert states(coins(tmp_path / "second").run(thread)) == {"done": 3}
+    assert not list(tmp_path.rglob(".partial*"))
+
+
 def test_each_row_is_the_exact_posterior_of_its_own_prior_and_data(tmp_path, thread):
     priors = {"flat": {}, "even": {"p": "Beta(20, 20)"}}
     plan = coins(tmp_path, priors=priors, hypotheses="p = 0.5", quantities="1 - p")
