@@ -17,7 +17,8 @@ from mptstan.model import Model
 
 type Powers = tuple[tuple[int, int], ...]
 """Inputs and their powers, in order. The inputs are each `p`, and then each `1 - p`."""
-type Sum = tuple[tuple[Powers, float], ...]
+type Term = tuple[Powers, float]
+type Sum = tuple[Term, ...]
 """Terms with their constants, in order."""
 type Product = tuple[Sum, Sum]
 
@@ -93,7 +94,8 @@ def _products(whole: Sum, uses: Counter[int]) -> Iterator[Product]:
         # Among equals the rarest goes first, as what it leaves is the likeliest to be shared.
         chosen = max(terms_with, key=lambda k: (terms_with[k], -uses[k], k))
         power = min(n for powers, _ in whole for k, n in powers if k == chosen)
-        inner, rest = [], []
+        inner: list[Term] = []
+        rest: list[Term] = []
         for powers, constant in whole:
             lowered = ((k, n - power if k == chosen else n) for k, n in powers)
             left = tuple(pair for pair in lowered if pair[1])
